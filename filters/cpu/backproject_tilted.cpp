@@ -1,0 +1,186 @@
+// Backprojection for any geometry.
+#include <algorithm>
+
+#include "filters/cpu/operations.hpp"
+#include "filters/cpu/tiles.hpp"
+#include "filters/cpu/vectors.hpp"
+
+namespace hst::cpu {
+namespace {
+
+constexpr int margin = staging::cpu_margin;
+constexpr int depth = 32;  // Planes in one turn.
+
+// A burst of projections as [angle][column][row], with `margin` zeros all round.
+struct Burst {
+  View<const float> images;
+  std::span<const Direction> directions;
+};
+
+// A detector coordinate over a tile, at one angle: whole + rest + j * right + i * down, where the sum after `whole` is
+// positive, so that truncation is the floor.
+struct Coordinate {
+  int whole;
+  float rest, right, down;
+
+  Coordinate(const Affine<double>& map, const Direction& direction, const Grid& grid, const Tile& tile) {
+    const auto at = [&](Index i, Index j) {
+      const double x = grid.x(tile.columns.begin + j), y = grid.y(tile.rows.begin + i);
+      return map(direction.across(x, y), direction.along(x, y)) + margin;
+    };
+    const double corner = at(0, 0);
+    right = static_cast<float>(at(0, 1) - corner);
+    down = static_cast<float>(at(1, 0) - corner);
+    whole = SplitPosition(corner + tile_side * (std::min(right, 0.0F) + std::min(down, 0.0F)) - 1).whole;
+    rest = static_cast<float>(corner - whole);
+  }
+
+  float operator()(int i, int j) const { return rest + static_cast<float>(i) * down + static_cast<float>(j) * right; }
+};
+
+// Without roll, a column of voxels reads one pair of detector columns, and moves at most a row from plane to plane.
+// Vectors then run along z. `sums` is [row][column][plane].
+template <int lanes>
+void sum_stack(const Burst& burst, const PlaneMap& first, float rise, Index planes, const Grid& grid, const Tile& tile,
+               float* sums) {
+  using V = Vectors<lanes>;
+  const int last_column = static_cast<int>(burst.images.shape.rows) - 2;
+  const int last_row = static_cast<int>(burst.images.shape.columns) - lanes - 1;
+  const Index stride = burst.images.row_stride;
+  // Scaled just below one, so that rounding cannot carry the last lane past the table.
+  const auto spread = V::counting() * (rise * 0.9999998F);
+  for (Index k = 0; k < std::ssize(burst.directions); ++k) {
+    const Coordinate u(first.u, burst.directions[k], grid, tile), v(first.v, burst.directions[k], grid, tile);
+    const float* image = burst.images.row(k, 0);
+    for (int i = 0; i < tile.rows.size(); ++i)
+      for (int z = 0; z < planes; z += lanes) {
+        Index offsets[tile_side];
+        float across[tile_side], down[tile_side];
+        for (int j = 0; j < tile_side; ++j) {
+          const float at_u = u(i, j), at_v = v(i, j) + static_cast<float>(z) * rise;
+          const int column = static_cast<int>(at_u), row = static_cast<int>(at_v);
+          offsets[j] = clamped(u.whole + column, 0, last_column) * stride + clamped(v.whole + row, 0, last_row);
+          across[j] = at_u - static_cast<float>(column);
+          down[j] = at_v - static_cast<float>(row);
+        }
+        for (int j = 0; j < tile.columns.size(); ++j) {
+          const float* left = image + offsets[j];
+          const auto between_columns = [&](int row) {
+            return V::load(left + row) * (1 - across[j]) + V::load(left + stride + row) * across[j];
+          };
+          float* voxels = sums + Index{i * tile_side + j} * depth + z;
+          V::store(voxels, V::load(voxels) + V::interpolate(between_columns(0), between_columns(1), spread + down[j]));
+        }
+      }
+  }
+}
+
+// Any planes. Vectors run along a row and gather their samples, which the next plane finds in the cache.
+// `sums` is [plane][row][column].
+void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& grid, const Tile& tile, float* sums) {
+  const int last_column = static_cast<int>(burst.images.shape.rows) - 2;
+  const int last_row = static_cast<int>(burst.images.shape.columns) - 2;
+  const Index stride = burst.images.row_stride;
+  for (Index turn = 0; turn < std::ssize(burst.directions) * std::ssize(maps); ++turn) {
+    const Index k = turn / std::ssize(maps), plane = turn % std::ssize(maps);
+    const PlaneMap& map = maps[plane];
+    const Coordinate u(map.u, burst.directions[k], grid, tile), v(map.v, burst.directions[k], grid, tile);
+    const float* image = burst.images.row(k, 0);
+    for (int i = 0; i < tile.rows.size(); ++i) {
+      Index offsets[tile_side];
+      float across[tile_side], down[tile_side], left[tile_side][2], right[tile_side][2];
+      for (int j = 0; j < tile_side; ++j) {
+        const int column = static_cast<int>(u(i, j)), row = static_cast<int>(v(i, j));
+        offsets[j] = clamped(u.whole + column, 0, last_column) * stride + clamped(v.whole + row, 0, last_row);
+        across[j] = u(i, j) - static_cast<float>(column);
+        down[j] = v(i, j) - static_cast<float>(row);
+      }
+      for (int j = 0; j < tile_side; ++j) {
+        std::memcpy(left[j], image + offsets[j], sizeof left[j]);
+        std::memcpy(right[j], image + offsets[j] + stride, sizeof right[j]);
+      }
+      for (int j = 0; j < tile_side; ++j) {
+        const float upper = left[j][0] + across[j] * (right[j][0] - left[j][0]);
+        const float lower = left[j][1] + across[j] * (right[j][1] - left[j][1]);
+        sums[(plane * tile_side + i) * tile_side + j] += upper + down[j] * (lower - upper);
+      }
+    }
+  }
+}
+
+// Rows from one plane to the next, if sum_stack can take these planes; else 0.
+double rise_of(std::span<const PlaneMap> maps) {
+  constexpr Index fewest_that_pay = 4;
+  if (std::ssize(maps) < fewest_that_pay) return 0;
+  const PlaneMap& first = maps[0];
+  const double rise = maps[1].v.offset - first.v.offset;
+  double number = 0;
+  const bool stacked = std::all_of(maps.begin(), maps.end(), [&](const PlaneMap& map) {
+    return map.u.offset == first.u.offset && map.v.across == 0 && map.v.along == first.v.along &&
+           std::abs(map.v.offset - first.v.offset - number++ * rise) < 1e-7;
+  });
+  return stacked && rise > 0 && rise < 1 + 1e-9 ? rise : 0;
+}
+
+class TiltedBackprojector final : public Backprojector {
+ public:
+  TiltedBackprojector(Queue& queue, const BackprojectorSpec& spec)
+      : Backprojector(spec), queue_(queue), images_(queue.allocate(spec.device_bytes(false))) {}
+
+ private:
+  void backproject(const Backprojection& job) override {
+    const std::vector<Direction> directions = directions_of(job.angles_deg);
+    std::vector<PlaneMap> maps(job.planes.size());
+    std::transform(job.planes.begin(), job.planes.end(), maps.begin(), PlaneMap::of);
+    const auto rise = static_cast<float>(rise_of(maps));
+    const Index planes_a_turn = rise > 0 ? depth : 8, layers = ceil_div(std::ssize(maps), planes_a_turn);
+
+    Backprojection part = job;
+    for (Range rest{0, std::ssize(directions)}; !rest.empty(); part.cumulate = true) {
+      const Range angles = rest.piece(0, staging::cpu_burst);
+      const Burst burst{transpose(job.projections.planes(angles)),
+                        std::span(directions).subspan(angles.begin, angles.size())};
+      queue_.for_each(Tile::count(job.grid) * layers, [&](auto lanes, Index turn, int) {
+        if (job.stop.stop_requested()) return;
+        const Tile tile = Tile::number(job.grid, turn / layers);
+        const Range planes = Range{0, std::ssize(maps)}.piece(turn % layers, planes_a_turn);
+        alignas(64) float sums[tile_side * tile_side * depth];
+        std::fill_n(sums, planes_a_turn * tile_side * tile_side, 0.0F);
+        if (rise > 0) {
+          sum_stack<lanes>(burst, maps[planes.begin], rise, planes.size(), job.grid, tile, sums);
+          return store_tile(part, tile, planes, sums, depth);
+        }
+        sum_planes(burst, std::span(maps).subspan(planes.begin, planes.size()), job.grid, tile, sums);
+        for (Index i = 0; i < planes.size(); ++i)
+          store_tile(part, tile, planes.piece(i, 1), sums + i * tile_side * tile_side, 1);
+      });
+      rest.begin = angles.end;
+    }
+  }
+
+  View<const float> transpose(View<const float> projections) {
+    const Shape shape = projections.shape;
+    const auto to = images_.view<float>(
+        {shape.planes, shape.columns + 2 * staging::cpu_margin, shape.rows + 2 * staging::cpu_margin});
+    constexpr Index block = 16;
+    queue_.threads.for_each(shape.planes, [&](Index k, int) {
+      std::fill_n(to.row(k, 0), to.plane_stride, 0.0F);
+      for (Index first = 0; first < shape.columns; first += block)
+        for (Index v = 0; v < shape.rows; ++v)
+          for (Index u = first; u < std::min(first + block, shape.columns); ++u)
+            to(k, margin + u, margin + v) = projections(k, v, u);
+    });
+    return to;
+  }
+
+  Queue& queue_;
+  Buffer images_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backprojector> make_tilted_backprojector(Queue& queue, const BackprojectorSpec& spec) {
+  return std::make_unique<TiltedBackprojector>(queue, spec);
+}
+
+}  // namespace hst::cpu
