@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cuda/runtime/stream.hpp"
+
+namespace hst::gpu {
+
+// A stack of images that kernels fill through surface() and sample through texture(): bilinearly, with texel i centred
+// at i + 0.5, and zero outside.
+class LayeredTexture {
+ public:
+  LayeredTexture(const Stream& stream, const Shape& shape, const cudaChannelFormatDesc& format);
+
+  const Shape& shape() const { return shape_; }
+  cudaSurfaceObject_t surface() const { return surface_.handle; }
+  cudaTextureObject_t texture() const { return texture_.handle; }
+
+ private:
+  template <auto destroy>
+  struct Object {
+    unsigned long long handle = 0;
+
+    Object() = default;
+    Object(const Object&) = delete;
+    Object& operator=(const Object&) = delete;
+    ~Object() {
+      if (handle != 0) destroy(handle);
+    }
+  };
+
+  Shape shape_;
+  Buffer array_;
+  Object<cudaDestroySurfaceObject> surface_;
+  Object<cudaDestroyTextureObject> texture_;
+};
+
+}  // namespace hst::gpu
