@@ -1,0 +1,101 @@
+#include "engine/api/arrays.hpp"
+
+#include <algorithm>
+
+#include "engine/copy_view.hpp"
+
+namespace hst {
+namespace {
+
+bool is_given(const AnyConstView& frames) { return frames.data != nullptr || frames.shape.planes != 0; }
+
+}  // namespace
+
+ScanInfo describe(const Scan& scan) {
+  check_array("projections", scan.projections);
+  const auto [count, rows, columns] = scan.projections.shape;
+  check_angles(scan.angles_deg, count);
+  for (const auto& [name, frames] : {std::pair{"flats", scan.flats}, {"darks", scan.darks}}) {
+    if (!is_given(frames)) continue;
+    check_array(name, frames);
+    check_shape(name, frames.shape, {frames.shape.planes, rows, columns});
+  }
+  ScanInfo info{
+      "the scan", count, rows, columns, scan.projections.type, {scan.angles_deg.begin(), scan.angles_deg.end()}};
+  if (is_given(scan.flats)) info.flats = {{scan.flats.shape.planes, -0.5}};
+  info.darks = scan.darks.shape.planes;
+  return info;
+}
+
+void to_floats(const AnyConstView& frame, float* out) {
+  visit_type(frame.type, [&]<class Raw>(Raw) {
+    for (Index row = 0; row < frame.shape.rows; ++row) {
+      const Raw* values = frame.as<Raw>().row(0, row);
+      out = std::transform(values, values + frame.shape.columns, out, [](Raw raw) { return static_cast<float>(raw); });
+    }
+  });
+}
+
+void SharedCopier::copy(const AnyView& to, const AnyConstView& from, Memory memory) const {
+  if (memory == Memory::host) return copy_on_host(to, from);
+  const std::lock_guard lock(mutex_);
+  copy_view(*queue_, to, from);
+  queue_->wait();
+}
+
+ArraySource::ArraySource(Workplace& place, const Scan& scan)
+    : info_(describe(scan)),
+      scan_(scan),
+      memory_(place.admit("projections", scan.projections)),
+      copier_(place.backend()) {
+  for (const auto& [name, frames] : {std::pair{"flats", &scan_.flats}, {"darks", &scan_.darks}}) {
+    if (!is_given(*frames) || place.admit(name, *frames) == Memory::host) continue;
+    references_.push_back(place.backend().allocate_staging(frames->shape.size() * sample_bytes(frames->type)));
+    const AnyView on_host(references_.back().as<void>(), frames->type, frames->shape);
+    copier_.copy(on_host, *frames, Memory::device);
+    *frames = read_only(on_host);
+  }
+}
+
+void ArraySource::read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const {
+  const AnyView to(out.data(), info_.type, {std::ssize(projections), rows.size(), info_.columns});
+  for (Index i = 0; i < std::ssize(projections); ++i)
+    copier_.copy(to.planes({i, i + 1}), rows_in(scan_.projections.planes({projections[i], projections[i] + 1}), rows),
+                 memory_);
+}
+
+void ArraySource::read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const {
+  to_floats(rows_in((kind == Reference::flat ? scan_.flats : scan_.darks).planes({frame, frame + 1}), rows),
+            out.data());
+}
+
+std::optional<AnyConstView> ArraySource::on_gpu() const {
+  return memory_ == Memory::device ? std::optional(scan_.projections) : std::nullopt;
+}
+
+ArraySink::ArraySink(Workplace& place, const Scan& scan, const VolumeFor& volume_for)
+    : place_(place), scan_(scan), volume_for_(volume_for), copier_(place.backend()) {}
+
+void ArraySink::begin(const VolumeInfo& volume) {
+  volume_ = volume_for_(volume);
+  memory_ = place_.admit("volume", read_only(volume_));
+  const bool widened = volume.settings && volume.settings->half_acquisition == HalfAcquisition::on;
+  check_shape(widened ? "volume of a half acquisition, whose centre sets its width" : "volume", volume_.shape,
+              volume.shape);
+  if (volume_.type != volume.type)
+    throw UsageError(
+        concat("volume: it holds ", name_of(volume_.type), ", but the setting dtype is ", name_of(volume.type)));
+  for (const AnyConstView& input : {scan_.projections, scan_.flats, scan_.darks})
+    check_apart(input, read_only(volume_));
+}
+
+void ArraySink::write(Index slice, Range rows, std::span<const std::byte> samples) {
+  const AnyView to = rows_in(volume_.planes({slice, slice + 1}), rows);
+  copier_.copy(to, {samples.data(), to.type, to.shape}, memory_);
+}
+
+std::optional<AnyView> ArraySink::on_gpu() const {
+  return memory_ == Memory::device ? std::optional(volume_) : std::nullopt;
+}
+
+}  // namespace hst

@@ -1,0 +1,84 @@
+#include "engine/axis/find_axis.hpp"
+
+#include <algorithm>
+
+#include "engine/axis/axis_search.hpp"
+
+namespace hst {
+namespace {
+
+bool sweeps(const Settings& settings, AxisParameter parameter) {
+  return settings.sweep && settings.sweep->parameter == parameter;
+}
+
+double sweep_middle(const Settings& settings) { return (settings.sweep->from + settings.sweep->to) / 2; }
+
+AxisQuestion question_for(const ScanInfo& scan, const Settings& settings) {
+  const auto named = [&](AxisParameter parameter) {
+    return std::count(settings.align.begin(), settings.align.end(), parameter) > 0;
+  };
+  const Index used_rows = scan.rows / settings.bin * settings.bin;
+  AxisQuestion question;
+  question.start = {*with_trial_center(scan, settings).center, settings.center_row.value_or((used_rows - 1) / 2.0),
+                    sweeps(settings, AxisParameter::tilt) ? sweep_middle(settings) : settings.tilt_deg,
+                    sweeps(settings, AxisParameter::roll) ? sweep_middle(settings) : settings.roll_deg};
+  question.center_is_given = settings.center.has_value();
+  question.find_center = !settings.center || named(AxisParameter::center);
+  question.find_tilt = named(AxisParameter::tilt);
+  question.find_roll = named(AxisParameter::roll);
+
+  Settings& plain = question.settings;
+  plain.input = settings.input;
+  plain.flat_average = settings.flat_average;
+  plain.zingers = settings.zingers;
+  plain.center = (scan.columns - 1) / 2.0;
+  plain.half_acquisition = HalfAcquisition::off;
+  plain.units = Units::pixel;
+  return question;
+}
+
+double rounded(double value, double scale) { return std::round(value * scale) / scale + 0.0; }
+
+}  // namespace
+
+Settings with_trial_center(const ScanInfo& scan, Settings settings) {
+  const double last = scan.columns - 1.0;
+  if (sweeps(settings, AxisParameter::center)) settings.center = clamped(sweep_middle(settings), 0.0, last);
+  if (!settings.center) settings.center = last / 2;
+  return settings;
+}
+
+bool needs_axis_search(const Settings& settings) {
+  return !settings.align.empty() || (!settings.center && !sweeps(settings, AxisParameter::center));
+}
+
+Settings find_axis(Workshop& workshop, const Settings& settings) {
+  const ScanInfo& scan = workshop.scan();
+  const AxisQuestion question = question_for(scan, settings);
+  const bool tilted = question.start.tilt_deg != 0 || question.find_tilt;
+  const AxisAnswer answer = std::min(scan.columns, scan.projections) < 8
+                                ? AxisAnswer{question.start, "the scan is too small"}
+                            : tilted ? find_tilted_axis(workshop, question)
+                                     : find_upright_axis(workshop, question);
+
+  Settings found = settings;
+  found.align.clear();
+  std::string flags;
+  if (question.find_center)
+    flags += concat(" --center ", *(found.center = rounded(clamped(answer.axis.center, 0.0, scan.columns - 1.0), 100)));
+  if (question.find_tilt) flags += concat(" --tilt ", found.tilt_deg = rounded(answer.axis.tilt_deg, 1000));
+  if (question.find_roll) flags += concat(" --roll ", found.roll_deg = rounded(answer.axis.roll_deg, 1000));
+
+  const Observer& observer = workshop.observer();
+  if (answer.doubt.empty())
+    observer.note("axis found:" + flags);
+  else
+    observer.warn(concat("the axis is doubtful, since ", answer.doubt, ". Going on with", flags,
+                         "; look at the result, compare values with --sweep, and give the right one with --center"));
+  if (answer.roll_deg)
+    observer.warn(concat("the axis leans on the detector, so no one centre suits all rows; add --roll ",
+                         rounded(*answer.roll_deg, 1000)));
+  return found;
+}
+
+}  // namespace hst

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/run/workshop.hpp"
+
+namespace hst {
+
+// The settings with a centre to start from: the middle of a centre sweep, the given one, or the detector's middle.
+Settings with_trial_center(const ScanInfo& scan, Settings settings);
+
+bool needs_axis_search(const Settings& settings);
+
+// The settings with the centre found, if none is given, and with the values that `align` names refined. The values are
+// rounded as they are printed, so that giving them back repeats the run.
+Settings find_axis(Workshop& workshop, const Settings& settings);
+
+}  // namespace hst

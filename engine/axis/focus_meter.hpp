@@ -1,0 +1,43 @@
+// Keeps binned, filtered projections on the device, and tells how sharp any plane through them is.
+#pragma once
+
+#include "engine/run/workshop.hpp"
+#include "filters/sharpness.hpp"
+
+namespace hst {
+
+// A plane, in terms that hardly interact, so that they can be searched one at a time. Lengths are in raw pixels.
+struct Focus {
+  double center = 0;  // Of the axis, where the plane crosses it.
+  double height = 0;  // Of that point along the axis on the detector, from the centre row.
+  double tilt_deg = 0, roll_deg = 0;
+};
+
+class FocusMeter {
+ public:
+  // It holds the rows that planes within `leeway` raw pixels of `around` can reach.
+  FocusMeter(Workshop& workshop, Settings settings, Index bin, double center_row, const Focus& around, double leeway);
+
+  Index bin() const { return job_.settings.bin; }
+  // Of the disc that is scored, in binned pixels.
+  double radius() const { return radius_; }
+
+  // Larger is sharper.
+  std::vector<double> scores(const std::vector<Focus>& trials);
+
+ private:
+  Plane plane_of(const Focus& focus) const;
+
+  Workshop& workshop_;
+  Job job_;
+  double center_row_, radius_;
+  Grid grid_;
+  Range rows_;
+  Index planes_a_call_;
+  Workshop::Hold held_;
+  Buffer projections_, slices_;
+  std::unique_ptr<Backprojector> projector_;
+  std::optional<Sharpness> sharpness_;
+};
+
+}  // namespace hst

@@ -1,0 +1,7 @@
+#include "engine/engine.hpp"
+
+namespace hst {
+
+std::string_view version() { return HST_VERSION; }
+
+}  // namespace hst
