@@ -1,0 +1,13 @@
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libdeflate liblz4 libzstd blosc)
+
+hst_layer(io)
+target_include_directories(hst_io PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(hst_io
+  PUBLIC hst::engine HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE PNG::PNG TIFF::TIFF tomlplusplus::tomlplusplus PkgConfig::codecs)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/images/azimuthal.hpp"
+#include "io/images/pattern_files.hpp"
+#include "io/images/stream.hpp"
+
+namespace hst {
+
+// The options of hst-integrate. An empty name means no file.
+struct IntegrationCall : ImageCall {
+  std::string poni, mask, dark, flat, preview;
+  AzimuthalSettings settings;
+  std::optional<double> dummy;
+  double delta_dummy = 0;
+  std::optional<SinogramScan> sinograms;
+};
+
+// Integrates each frame of the input into the output, and says what that holds.
+PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observer = {});
+
+}  // namespace hst

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "filters/median/median.hpp"
+#include "io/images/stream.hpp"
+
+namespace hst {
+
+// Filters each frame of the input into the output, which keeps their type and shape. Gives what it found of them.
+FramesInfo median_file(const ImageCall& call, const MedianFilter& filter, const Observer& observer = {});
+
+}  // namespace hst

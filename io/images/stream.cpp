@@ -1,0 +1,101 @@
+#include "io/images/stream.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <numeric>
+
+#include "engine/host.hpp"
+#include "filters/base/thread_pool.hpp"
+
+namespace hst {
+namespace {
+
+// Raises a flag if its scope is left by an exception.
+struct StopOnError {
+  std::atomic<bool>& stopped;
+  int exceptions_before = std::uncaught_exceptions();
+
+  ~StopOnError() {
+    if (std::uncaught_exceptions() > exceptions_before) stopped = true;
+  }
+};
+
+}  // namespace
+
+FrameStream::FrameStream(const Frames& frames, Index result_bytes, const ImageCall& call)
+    : frames_(frames),
+      frame_bytes_(frames.info().shape.rows * frames.info().shape.columns * sample_bytes(frames.info().type)),
+      result_bytes_(result_bytes) {
+  // Pinning memory takes time, so a step is only large enough to hide the cost of starting it.
+  constexpr Index step_bytes = 8 * mib, most_workers = 16;
+  const FramesInfo& info = frames.info();
+  const Index budget = call.memory ? *call.memory : free_host_bytes() / 2;
+  const Index bytes_a_frame = frame_bytes_ + result_bytes_, least = bytes_a_frame + info.bytes_per_reader;
+  if (budget < least)
+    throw Error(concat("one frame of ", info.name, " needs ", size_text(least), " of memory, and ", size_text(budget),
+                       " may be used; raise --memory"));
+
+  // A step that leaves room for three workers lets all three stages overlap.
+  const Index step = std::min(step_bytes, budget / 3 - info.bytes_per_reader) / bytes_a_frame;
+  frames_a_step_ = std::clamp<Index>(step, 1, info.shape.planes);
+  // A block that two reads share is decoded twice.
+  const Index whole_blocks = std::max(frames_a_step_ / info.block_frames, Index{1}) * info.block_frames;
+  frames_a_read_ = std::min({whole_blocks, info.shape.planes, (budget - info.bytes_per_reader) / bytes_a_frame});
+  frames_a_step_ = std::min(frames_a_step_, frames_a_read_);
+  const Index worker_bytes = frames_a_read_ * frame_bytes_ + frames_a_step_ * result_bytes_ + info.bytes_per_reader;
+  const Index threads = call.threads > 0 ? call.threads : std::max(usable_cores(), 3);
+  workers_ = static_cast<int>(
+      std::min({threads, most_workers, budget / worker_bytes, ceil_div(info.shape.planes, frames_a_read_)}));
+}
+
+void FrameStream::run(Backend& backend, const Compute& compute, const Write& write, const Observer& observer) const {
+  const FramesInfo& info = frames_.info();
+  const Range all{0, info.shape.planes};
+  std::vector<Buffer> inputs, results;
+  for (int worker = 0; worker < workers_; ++worker) {
+    inputs.push_back(backend.allocate_staging(frames_a_read_ * frame_bytes_));
+    results.push_back(backend.allocate_staging(frames_a_step_ * result_bytes_));
+  }
+
+  std::mutex device;
+  std::atomic<Index> done = 0;
+  std::atomic<bool> stopped = false;
+  const auto work = [&](Range mine, int worker) {
+    if (stopped) return;
+    std::vector<Index> numbers(mine.size());
+    std::iota(numbers.begin(), numbers.end(), mine.begin);
+    frames_.read(numbers, {0, info.shape.rows},
+                 {inputs[worker].as<std::byte>(), narrow<std::size_t>(mine.size() * frame_bytes_)});
+    const AnyConstView frames(inputs[worker].as<void>(), info.type, {mine.size(), info.shape.rows, info.shape.columns});
+    for (Index step = 0; step < ceil_div(mine.size(), frames_a_step_); ++step) {
+      const Range part = mine.piece(step, frames_a_step_);
+      {
+        const std::lock_guard turn(device);
+        if (stopped) return;
+        compute(frames.planes(part.shifted(-mine.begin)), results[worker].as<std::byte>());
+      }
+      write(part, results[worker].as<std::byte>());
+      done += part.size();
+    }
+  };
+  observer.throw_if_stopped();
+  std::future<void> running = std::async(std::launch::async, [&] {
+    ThreadPool(workers_).for_each(ceil_div(all.size(), frames_a_read_), [&](Index turn, int worker) {
+      const StopOnError guard{stopped};
+      work(all.piece(turn, frames_a_read_), worker);
+    });
+  });
+  // The observer belongs to the caller's thread.
+  const StopOnError guard{stopped};
+  do {
+    observer.throw_if_stopped();
+    observer.progress(done, all.size());
+  } while (running.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
+  running.get();
+  observer.throw_if_stopped();
+  observer.progress(all.size(), all.size());
+}
+
+}  // namespace hst

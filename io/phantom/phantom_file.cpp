@@ -1,0 +1,123 @@
+#include "io/phantom/phantom_file.hpp"
+
+#include "engine/engine.hpp"
+#include "engine/host.hpp"
+#include "io/phantom/frame_stack.hpp"
+#include "io/write/target.hpp"
+#include "io/write/whole_file.hpp"
+
+namespace hst {
+namespace {
+
+using h5::Handle;
+
+constexpr Index phantom_format_version = 1;
+
+void write_quantity(const h5::Writer& h5, const Handle& group, const char* name, std::optional<double> value,
+                    const char* units) {
+  if (value) h5.attribute(h5.dataset(group, name, *value), "units", units);
+}
+
+void write_exchange(const StackWriter& stacks, const Handle& root) {
+  const h5::Writer& h5 = stacks.h5;
+  const ScanInfo& scan = stacks.scan.info();
+  const auto group = [&](const Handle& parent, const char* name) {
+    return h5.own(H5Gcreate2(parent.get(), name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  };
+  h5.dataset(root, "implements", "exchange:measurement");
+  const Handle instrument = group(group(root, "measurement"), "instrument");
+  write_quantity(h5, group(instrument, "detector"), "actual_pixel_size_x", stacks.file.pixel_size_um, "um");
+  write_quantity(h5, group(instrument, "monochromator"), "energy", stacks.file.energy_kev, "keV");
+  write_quantity(h5, group(group(instrument, "camera_motor_stack"), "setup"), "camera_distance", stacks.file.distance_m,
+                 "m");
+
+  const Handle exchange = group(root, "exchange");
+  h5.attribute(h5.dataset(exchange, "theta", scan.angles_deg), "units", "degrees");
+  stacks.write(exchange, "data_dark", {.darks = scan.darks});
+  stacks.write(exchange, "data_white", {.flats = scan.flat_frames()});
+  h5.attribute(stacks.write(exchange, "data", {.projections = scan.projections}), "axes", "theta:y:x");
+}
+
+void write_nxtomo(const StackWriter& stacks, const Handle& root) {
+  const h5::Writer& h5 = stacks.h5;
+  const ScanInfo& scan = stacks.scan.info();
+  h5.attribute(root, "default", "entry0000");
+  const Handle entry = h5.group(root, "entry0000", "NXentry");
+  h5.attribute(entry, "default", "data");
+  h5.dataset(entry, "definition", "NXtomo");
+  const Handle instrument = h5.group(entry, "instrument", "NXinstrument"),
+               sample = h5.group(entry, "sample", "NXsample");
+  const Handle detector = h5.group(instrument, "detector", "NXdetector");
+  h5.dataset(sample, "name", "phantom");
+  for (const char* name : {"x_pixel_size", "y_pixel_size"})
+    write_quantity(h5, detector, name, stacks.file.pixel_size_um, "um");
+  write_quantity(h5, detector, "distance", stacks.file.distance_m, "m");
+  write_quantity(h5, h5.group(instrument, "beam", "NXbeam"), "incident_energy", stacks.file.energy_kev, "keV");
+
+  const FrameCounts counts{scan.darks, scan.flat_frames(), scan.projections};
+  constexpr Index projection_key = 0, flat_key = 1, dark_key = 2;
+  std::vector<Index> keys(counts.darks, dark_key);
+  keys.resize(counts.darks + counts.flats, flat_key);
+  std::vector<double> angles(keys.size(), 0);
+  keys.resize(counts.total(), projection_key);
+  angles.insert(angles.end(), scan.angles_deg.begin(), scan.angles_deg.end());
+
+  const Handle plot = h5.group(entry, "data", "NXdata");
+  h5.attribute(plot, "signal", "data");
+  const auto link = [&](const Handle& dataset, const char* name) {
+    h5.check(H5Olink(dataset.get(), plot.get(), name, H5P_DEFAULT, H5P_DEFAULT));
+  };
+  const Handle rotation = h5.dataset(sample, "rotation_angle", angles);
+  h5.attribute(rotation, "units", "degree");
+  link(rotation, "rotation_angle");
+  link(h5.dataset(detector, "image_key", keys), "image_key");
+  const Handle data = stacks.write(detector, "data", counts);
+  h5.attribute(data, "interpretation", "image");
+  link(data, "data");
+}
+
+void write_truth(const h5::Writer& h5, const Handle& group, const PhantomSpec& spec) {
+  h5.dataset(group, "version", std::string(version()));
+  h5.dataset(group, "format_version", phantom_format_version);
+  write_quantity(h5, group, "center", spec.axis.center, "pixel");
+  write_quantity(h5, group, "center_row", spec.axis.center_row, "pixel");
+  write_quantity(h5, group, "tilt", spec.axis.tilt_deg, "degree");
+  write_quantity(h5, group, "roll", spec.axis.roll_deg, "degree");
+  for (const auto& [name, field] : {std::pair{"x", &Ball::x},
+                                    {"y", &Ball::y},
+                                    {"z", &Ball::z},
+                                    {"radius", &Ball::radius},
+                                    {"attenuation", &Ball::attenuation}}) {
+    std::vector<double> values;
+    values.reserve(spec.balls.size());
+    for (const Ball& ball : spec.balls) values.push_back(ball.*field);
+    h5.attribute(h5.dataset(group, name, values), "units", field == &Ball::attenuation ? "1/pixel" : "pixel");
+  }
+}
+
+}  // namespace
+
+void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Observer& observer) {
+  if (!is_hdf5_name(file.name))
+    throw UsageError(concat("--output '", file.name, "': a scan's name must end in .h5, .hdf5, .nx or .nxs"));
+  if (file.compression != Compression::none && file.chunks == PhantomFile::Chunks::none)
+    throw UsageError("HDF5 compresses only chunks, so --compression needs --chunks frame or sinogram");
+  const PhantomScan scan(spec);
+  const ScanInfo& info = scan.info();
+  const Index bytes =
+      (info.projections + info.flat_frames() + info.darks) * info.rows * info.columns * sample_bytes(info.type);
+
+  ThreadPool pool(narrow<int>(file.threads.value_or(usable_cores())));
+  const auto write = [&](const std::string& path) {
+    const h5::Writer h5(file.name);
+    Handle root = h5.file(path);
+    write_truth(h5, h5.group(root, "phantom", "NXcollection"), spec);
+    (file.layout == PhantomFile::Layout::nxtomo ? write_nxtomo : write_exchange)({h5, scan, file, pool, observer},
+                                                                                 root);
+    h5.close(root);
+  };
+  write_whole_file({.name = file.name, .overwrite = file.overwrite}, file.compression == Compression::none ? bytes : 0,
+                   write, observer);
+}
+
+}  // namespace hst

@@ -1,0 +1,43 @@
+#include "io/picture/captions.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+#include <vector>
+
+#include "engine/settings_table.hpp"
+#include "io/write/record.hpp"
+
+namespace hst {
+
+void draw_heading(Canvas& canvas, const std::string& title, const std::string& details) {
+  const Index width = canvas.width() - 2 * picture_margin, top = picture_margin / 2;
+  canvas.text(picture_margin, top, title, colors::ink, Canvas::Align::left, width);
+  canvas.text(picture_margin, top + Canvas::line_height, details, colors::faint, Canvas::Align::left, width);
+}
+
+void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units) {
+  const std::string low = fmt::format("{:.3g}", grey.low), high = fmt::format("{:.3g} {}", grey.high, units);
+  const Index y = canvas.height() - grey_bar_height + picture_margin / 2;
+  std::vector<float> ramp(256);
+  std::iota(ramp.begin(), ramp.end(), 0.0F);
+  const Box bar{picture_margin + (std::ssize(low) + 1) * Canvas::letter_width, y + 4, std::ssize(ramp), 14};
+  canvas.text(picture_margin, y, low, colors::faint);
+  canvas.image(bar, dense_view(ramp.data(), {1, 1, bar.width}), {0, 255});
+  canvas.frame(bar, 1, colors::grid);
+  canvas.text(bar.right() + Canvas::letter_width, y, high, colors::faint);
+}
+
+std::string axis_text(const Report& report) {
+  std::string text;
+  const auto add = [&](AxisParameter parameter, double value) {
+    if (name_of(parameter) == swept_name(report.volume) || (value == 0 && parameter != AxisParameter::center)) return;
+    text += concat(text.empty() ? "" : ", ", name_of(parameter), ' ', value);
+  };
+  add(AxisParameter::center, report.center);
+  add(AxisParameter::tilt, report.tilt_deg);
+  add(AxisParameter::roll, report.roll_deg);
+  return text;
+}
+
+}  // namespace hst

@@ -1,0 +1,24 @@
+// What all pictures of volumes have around their slices.
+#pragma once
+
+#include <string>
+
+#include "engine/report.hpp"
+#include "io/picture/canvas.hpp"
+
+namespace hst {
+
+inline constexpr Index picture_margin = 16, least_picture_width = 640;
+inline constexpr Index heading_height = picture_margin + 2 * Canvas::line_height;
+inline constexpr Index grey_bar_height = Canvas::line_height + picture_margin;
+
+// The title, and below it the details.
+void draw_heading(Canvas& canvas, const std::string& title, const std::string& details);
+
+// Along the bottom of the canvas.
+void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units);
+
+// Such as "center 295.8, tilt 20": the values that place the axis, without those that are 0 or swept.
+std::string axis_text(const Report& report);
+
+}  // namespace hst

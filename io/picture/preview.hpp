@@ -1,0 +1,45 @@
+// Pictures of a reconstruction.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/observer.hpp"
+#include "engine/report.hpp"
+#include "io/picture/canvas.hpp"
+#include "io/picture/thumbnail.hpp"
+#include "io/write/open_output.hpp"
+
+namespace hst {
+
+// Passes a volume on to the output, and keeps its three middle planes on the way: reading a plane across the rows
+// back would touch every page of the files.
+class PreviewSink : public Sink {
+ public:
+  explicit PreviewSink(Output& output) : output_(output) {}
+
+  void begin(const VolumeInfo& volume) override;
+  bool has(Range slices) const override { return output_.has(slices); }
+  void write(Index slice, Range rows, std::span<const std::byte> samples) override;
+  void commit(Range slices) override { output_.commit(slices); }
+  void finish() override { output_.finish(); }
+
+  // After finish(): the three planes, or the sheet of a sweep.
+  Canvas draw(const std::string& title, const Report& report, const Observer& observer = {});
+
+ private:
+  void keep(Index slice, Index row, std::span<const std::byte> samples);
+  bool needs(Index slice, Index row) const;
+  void read_the_rest(const Observer& observer);
+  Canvas draw_planes(const std::string& title, const Report& report) const;
+
+  Output& output_;
+  VolumeInfo volume_;
+  Shape middle_;
+  Index block_ = 1;  // Voxels along each side of a pixel.
+  Index slice_step_ = 1;
+  Thumbnail at_slice_, at_row_, at_column_;
+  std::vector<char> was_seen_;  // For each slice; threads set different ones.
+};
+
+}  // namespace hst

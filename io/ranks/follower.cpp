@@ -1,0 +1,107 @@
+#include <unistd.h>
+
+#include <array>
+
+#include "engine/teamwork.hpp"
+#include "io/ranks/messages.hpp"
+#include "io/ranks/rank_devices.hpp"
+#include "io/ranks/team.hpp"
+#include "io/read/open_scan.hpp"
+#include "io/write/shared_output.hpp"
+
+namespace hst {
+namespace {
+
+std::string name_of_rank(int rank) {
+  std::array<char, 256> host{};
+  const bool is_known = ::gethostname(host.data(), host.size() - 1) == 0;
+  return concat("rank ", rank, is_known ? concat(" on ", host.data()) : "");
+}
+
+class Follower {
+ public:
+  Follower(Post& post, const std::string& call, const Observer& observer)
+      : post_(post), call_(call), observer_(observer), name_(name_of_rank(post.place().rank)) {}
+
+  void obey(Message& order) {
+    const auto fail = [&](std::string_view why) { Message("failed").put(concat(name_, ": ", why)).send(post_, 0); };
+    try {
+      PipelineCounts counts;
+      if (order.kind() == "open") open(order);
+      if (order.kind() == "work") counts = work(order);
+      Message("done").put(counts.replaced_values).put(counts.clipped_values).send(post_, 0);
+    } catch (const Cancelled&) {
+      fail("interrupted");
+    } catch (const std::bad_alloc&) {
+      fail("out of host memory; close other programs, or lower --memory");
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+
+ private:
+  void open(Message& order) {
+    if (order.take_text() != version()) throw Error("its hst is of another version than rank 0's");
+    if (order.take_text() != call_)
+      throw Error("its arguments differ from rank 0's; give all the same, or set HST_MPI=off for separate runs");
+    const bool reuse = order.take_number() != 0;
+    const Observer relay{.on_message = [&](Severity /*severity*/, const std::string& text) {
+      Message("note").put(concat(name_, ": ", text)).send(post_, 0);
+    }};
+    devices_ = open_rank_devices(order.take_settings(), post_.place(), relay);
+    if (reuse) devices_->reuse();
+  }
+
+  // Warnings are dropped: the leader reads the same scan, and gives them once.
+  PipelineCounts work(Message& order) {
+    OutputRequest request;
+    request.scan = order.take_text();
+    request.name = order.take_text();
+    Invitation invitation{order.take_text(), order.take_text()};
+    std::vector<Range> share = order.take_ranges();
+    const Settings settings = order.take_settings();
+    const std::unique_ptr<FileScan> scan = open_scan(request.scan, settings);
+    request.inputs = scan->files();
+
+    GuestOutput output(std::move(request), std::move(invitation), std::move(share));
+    const auto report_written = [&] {
+      if (const std::vector<Range> slices = output.sync(); !slices.empty())
+        Message("written").put(slices).send(post_, 0);
+    };
+    const Observer watcher{.should_stop = [&] {
+      report_written();
+      observer_.throw_if_stopped();
+      return Message::receive(post_).has_value();  // Only a stop comes during the work.
+    }};
+    PipelineCounts counts;
+    try {
+      reconstruct_on(devices_.value(), *scan, output, settings, watcher,
+                     [&](const PipelineCounts& own) { return std::exchange(counts, own); });
+    } catch (const std::exception&) {
+      report_written();  // For --resume.
+      throw;
+    }
+    report_written();
+    return counts;
+  }
+
+  Post& post_;
+  const std::string& call_;
+  const Observer& observer_;
+  std::string name_;
+  std::optional<DeviceList> devices_;
+};
+
+}  // namespace
+
+void follow(Post& post, const std::string& call, const Observer& observer) {
+  Follower follower(post, call, observer);
+  for (;; Message::pause()) {
+    std::optional<Message> order = Message::receive(post);
+    if (!order || order->kind() == "stop") continue;
+    if (order->kind() == "quit") return;
+    follower.obey(*order);
+  }
+}
+
+}  // namespace hst

@@ -1,0 +1,59 @@
+#include "io/ranks/messages.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "engine/parse.hpp"
+#include "engine/settings_table.hpp"
+#include "filters/base/error.hpp"
+
+namespace hst {
+
+Message::Message(Letter letter) : sender_(letter.sender), bytes_(std::move(letter.text)), kind_(take_text()) {}
+
+std::optional<Message> Message::receive(Post& post) {
+  std::optional<Letter> letter = post.receive();
+  return letter ? std::optional(Message(std::move(*letter))) : std::nullopt;
+}
+
+void Message::pause() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
+
+Message& Message::put(std::string_view field) {
+  bytes_ += concat(field.size(), ':', field);
+  return *this;
+}
+
+Message& Message::put(const std::vector<Range>& ranges) {
+  put(std::ssize(ranges));
+  for (const Range range : ranges) put(range.begin).put(range.end);
+  return *this;
+}
+
+Message& Message::put(const Settings& settings) {
+  for (const Setting& setting : settings_table()) put(setting.get(settings));
+  return *this;
+}
+
+std::string Message::take_text() {
+  const std::size_t colon = bytes_.find(':', taken_);
+  if (colon == std::string::npos) throw Error("a message from another rank is cut short; all need the same hst");
+  const Index size = parse_integer(std::string_view(bytes_).substr(taken_, colon - taken_), 0);
+  taken_ = colon + 1 + size;
+  return bytes_.substr(colon + 1, size);
+}
+
+Index Message::take_number() { return parse_integer(take_text(), 0, INT64_MAX); }
+
+std::vector<Range> Message::take_ranges() {
+  std::vector<Range> ranges(take_number());
+  for (Range& range : ranges) range = {take_number(), take_number()};
+  return ranges;
+}
+
+Settings Message::take_settings() {
+  Settings settings;
+  for (const Setting& setting : settings_table()) setting.set(settings, take_text());
+  return settings;
+}
+
+}  // namespace hst

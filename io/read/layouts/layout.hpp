@@ -1,0 +1,76 @@
+// What a layout is: a way to tell it in a file, and to list the parts of its scan.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "filters/base/error.hpp"
+#include "io/hdf5/node.hpp"
+#include "io/read/angles.hpp"
+#include "io/read/names.hpp"
+#include "io/read/storage/stack.hpp"
+
+namespace hst {
+
+// Some planes of a stack.
+struct Series {
+  StackPtr stack;  // Empty if it could not be opened.
+  std::vector<Index> frames;
+  double position = -0.5, exposure = 1;  // Of flats, as in FlatSeries.
+
+  static Series all_of(StackPtr stack);
+};
+
+// A part of a scan, with what is wrong or doubtful about it. That stops nothing yet, as an option may replace the part.
+template <class T>
+struct Part {
+  T value;
+  std::string problem;
+  std::vector<std::string> warnings;
+
+  template <class Step>
+  void attempt(const Step& step) {
+    try {
+      step();
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      problem = error.what();
+    }
+  }
+};
+
+struct FoundScan {
+  std::string layout;
+  Part<Series> projections;
+  Part<std::vector<Series>> flats, darks;
+  // One for each projection, or for each of `keyed_frames`.
+  Part<StatedAngles> angles;
+  Index keyed_frames = 0;  // Where one stack holds all kinds of frames, how many it should have.
+  bool flip_rows = false, flip_columns = false;
+  std::optional<double> pixel_size_um, energy_kev, distance_m;
+  std::vector<std::string> files, warnings;  // Besides those of the parts.
+};
+
+struct Layout {
+  bool (*matches)(const h5::Node& group);
+  FoundScan (*read)(const h5::Node& group);
+};
+
+extern const Layout data_exchange_layout, nxtomo_layout, diamond_layout, als_legacy_layout, bliss_layout;
+
+// The layouts without a description in the file.
+FoundScan read_named_dataset(const h5::Node& dataset);
+FoundScan read_tiff_scan(const InputName& input);
+
+// Tries every layout.
+FoundScan find_scan(const InputName& input);
+
+// The scan that lies in or below `group` in a known layout.
+std::optional<FoundScan> find_described_scan(const h5::Node& group);
+
+// The dataset that `group` offers as its signal, or else its only stack of images.
+h5::Node find_obvious_stack(const h5::Node& group);
+
+}  // namespace hst

@@ -1,0 +1,202 @@
+// NeXus scans, which hold all frames in one stack and an image key for each: NXtomo, and what Diamond writes.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "engine/parse.hpp"
+#include "io/read/layouts/values.hpp"
+#include "io/read/storage/dataset.hpp"
+
+namespace hst {
+namespace {
+
+// Diamond stores keys as floating-point numbers.
+constexpr double alignment = -1, projection = 0, flat = 1, dark = 2, invalid = 3;
+
+// The first of the paths that leads somewhere. If none does, the first that is a link says why.
+std::optional<h5::Node> first_found(const h5::Node& entry, const std::vector<std::string>& paths) {
+  for (const std::string& path : paths)
+    if (auto node = entry.try_find(path)) return node;
+  for (const std::string& path : paths)
+    if (entry.has(path)) return entry.at(path);
+  return std::nullopt;
+}
+
+// Each run of flats is a series. Frames that count for nothing do not end one.
+void sort_frames(const h5::Node& key_dataset, const StackPtr& stack, FoundScan& scan) {
+  const std::vector<double> keys = read_numbers(key_dataset, scan);
+  scan.keyed_frames = std::ssize(keys);
+  std::vector<Index>& projections = scan.projections.value.frames;
+  std::vector<Series>&flats = scan.flats.value, &darks = scan.darks.value;
+  double previous = invalid;
+  for (Index frame = 0; frame < scan.keyed_frames; ++frame) {
+    const double key = keys[frame];
+    if (key == projection) {
+      projections.push_back(frame);
+    } else if (key == flat) {
+      if (previous != flat) flats.push_back({stack, {}, static_cast<double>(projections.size()) - 0.5});
+      flats.back().frames.push_back(frame);
+    } else if (key == dark) {
+      if (darks.empty()) darks.push_back({stack});
+      darks.back().frames.push_back(frame);
+    } else if (key == alignment || key == invalid ||
+               (std::isnan(key) && (!stack || stack->info().lacks_plane(frame)))) {
+      continue;
+    } else {
+      throw Error(concat(key_dataset.name(), " gives frame ", frame, " the key ", key,
+                         "; NXtomo has 0 for a projection, 1 for a flat, 2 for a dark and 3 to leave it out"));
+    }
+    previous = key;
+  }
+  if (stack && stack->info().shape.planes > scan.keyed_frames)
+    throw Error(concat(stack->info().name, " has ", stack->info().shape.planes, " frames, but ", key_dataset.name(),
+                       " has keys for only ", scan.keyed_frames, "; correct the file"));
+}
+
+void weigh_exposures(const std::vector<double>& times, FoundScan& scan) {
+  if (std::ssize(times) != scan.keyed_frames || times.empty()) return;
+  const auto times_of = [&](const Series& series) {
+    std::vector<double> chosen;
+    for (const Index frame : series.frames)
+      if (times[frame] > 0) chosen.push_back(times[frame]);
+    return chosen;
+  };
+  const std::vector<double> of_projections = times_of(scan.projections.value);
+  const std::optional<double> usual = typical(of_projections);
+  if (!usual) return;
+  for (Series& series : scan.flats.value) series.exposure = typical(times_of(series)).value_or(*usual) / *usual;
+  if (const auto [shortest, longest] = std::ranges::minmax(of_projections); longest > 1.05 * shortest)
+    scan.warnings.push_back(concat("the exposures of the projections vary from ", shortest, " to ", longest,
+                                   ", which hst does not correct"));
+}
+
+void read_flips(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
+  const Metadata metadata(entry, scan);
+  const std::string system = lower_case(entry.attribute("NeXus_Coordinate_System"));
+  const bool is_mcstas = system.empty() ? number_in_text(split(entry.attribute("version"), '.')[0]).value_or(1) >= 2
+                                        : contains(system, "mcstas");
+  bool has_rotations = false;
+  const auto is_half_turn = [&](const char* axis) {
+    const std::string path = concat(detector, "transformations/", axis);
+    const std::optional<double> angle = metadata.number(path);
+    if (!angle) return false;
+    has_rotations = true;
+    const double scale = lower_case(metadata.unit(path)).starts_with("rad") ? 180 / std::numbers::pi : 1;
+    const double degrees = std::abs(std::remainder(*angle * scale, 360));
+    if (std::min(degrees, 180 - degrees) > 0.01)
+      scan.warnings.push_back(concat(path, " turns the detector by ", rounded_text(*angle * scale, 3),
+                                     " degrees; hst applies only half turns"));
+    return degrees > 179;
+  };
+  const bool about_beam = is_half_turn(is_mcstas ? "rz" : "rx");
+  scan.flip_columns = is_half_turn(is_mcstas ? "ry" : "rz") != about_beam;
+  scan.flip_rows = is_half_turn(is_mcstas ? "rx" : "ry") != about_beam;
+  if (has_rotations) return;
+  const auto is_set = [&](const std::string& path) {
+    return metadata.number(path).value_or(0) != 0 || lower_case(entry.text(path)) == "true";
+  };
+  scan.flip_columns = is_set(detector + "x_flipped");
+  scan.flip_rows = is_set(detector + "y_flipped");
+}
+
+void read_physics(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
+  const Metadata metadata(entry, scan);
+  const auto pixel_um = [&](const std::string& name) {
+    return first_of({metadata.pixel_size_um("sample/" + name, "um"), metadata.pixel_size_um(detector + name, "um")});
+  };
+  scan.pixel_size_um = pixel_um("x_pixel_size");
+  if (const auto height = pixel_um("y_pixel_size");
+      scan.pixel_size_um && height && std::abs(*height / *scan.pixel_size_um - 1) > 0.01)
+    scan.warnings.push_back(concat("the pixels are ", rounded_text(*scan.pixel_size_um, 4), " um wide and ",
+                                   rounded_text(*height, 4), " um high, but hst takes them as square"));
+  scan.distance_m = first_of(
+      {metadata.distance_m("sample/propagation_distance", "m"), metadata.distance_m(detector + "distance", "mm")});
+  scan.energy_kev = first_of({metadata.energy_kev("instrument/beam/incident_energy", "keV"),
+                              metadata.energy_kev("beam/incident_energy", "keV")});
+}
+
+// `detector` and `plot` are groups of the entry, with a slash at their end.
+FoundScan read_entry(const h5::Node& entry, std::string layout, const std::string& detector, const std::string& plot,
+                     const std::vector<std::string>& angle_paths) {
+  FoundScan scan{.layout = std::move(layout)};
+  Series& projections = scan.projections.value;
+  scan.projections.attempt([&] {
+    const std::optional<h5::Node> data = first_found(entry, {detector + "data", plot + "data"});
+    projections.stack = open_dataset(data ? *data : entry.at(detector + "data"));
+    if (projections.stack->info().single_image) projections.stack = transposed(projections.stack);
+  });
+  // Even without the frames, the keys tell what the scan was.
+  const std::string frames_problem = scan.projections.problem;
+  scan.projections.attempt([&] {
+    std::optional<h5::Node> keys = entry.find(detector + "image_key_control");
+    if (!keys) keys = first_found(entry, {detector + "image_key", plot + "image_key"});
+    if (keys)
+      sort_frames(*keys, projections.stack, scan);
+    else if (projections.stack)
+      projections = Series::all_of(projections.stack);
+  });
+  if (!frames_problem.empty()) scan.projections.problem = frames_problem;
+  scan.angles.attempt([&] {
+    if (const auto angles = first_found(entry, angle_paths)) scan.angles.value = read_angles(*angles, scan);
+  });
+  weigh_exposures(Metadata(entry, scan).numbers(detector + "count_time"), scan);
+  read_flips(entry, detector, scan);
+  read_physics(entry, detector, scan);
+  return scan;
+}
+
+bool is_nxtomo(const h5::Node& group) {
+  return group.text("definition") == "NXtomo" ||
+         (!group.has("tomo_entry") && group.has("instrument/detector/image_key"));
+}
+
+FoundScan read_nxtomo(const h5::Node& entry) {
+  return read_entry(entry, entry.base_name() == "tomo_entry" ? "Diamond NeXus" : "NXtomo", "instrument/detector/",
+                    "data/", {"sample/rotation_angle", "data/rotation_angle"});
+}
+
+// Diamond's newer files name no definition, and counters beside the camera have image keys too.
+std::optional<std::string> find_camera(const h5::Node& entry) {
+  const std::optional<h5::Node> instrument = entry.try_find("instrument");
+  if (!instrument || entry.has("tomo_entry")) return std::nullopt;
+  std::optional<std::string> without_frames;
+  for (const std::string& name : instrument->children()) {
+    if (!instrument->has(name + "/image_key") || !instrument->has(name + "/data")) continue;
+    const std::optional<h5::Node> data = instrument->try_find(name + "/data");
+    if (data && data->is_dataset() && data->dimensions().size() >= 3) return name;
+    if (!data && (!without_frames || name == "imaging")) without_frames = name;
+  }
+  return without_frames;
+}
+
+FoundScan read_diamond(const h5::Node& entry) {
+  const std::string camera = find_camera(entry).value();
+  std::vector<std::string> angle_paths{"sample/rotation_angle"};
+  if (const std::optional<h5::Node> plot = entry.try_find(camera))
+    // The measured position sorts before the demanded one, whose name adds _set.
+    for (const std::string& name : plot->children())
+      if (contains(lower_case(name), "theta") || contains(lower_case(name), "rot"))
+        angle_paths.push_back(concat(camera, '/', name));
+  return read_entry(entry, "Diamond NeXus", "instrument/" + camera + "/", camera + "/", angle_paths);
+}
+
+// Raw BLISS files have an entry for each part of a scan, named 1.1, 2.1 and so on.
+bool is_bliss(const h5::Node& group) {
+  const std::string name = group.base_name();
+  return contains(name, ".") && number_in_text(name) && group.has("title") &&
+         (group.has("measurement") || group.has("technique") || group.has("instrument"));
+}
+
+FoundScan refuse_bliss(const h5::Node& entry) {
+  throw Error(concat(entry.file(), " is a raw BLISS file, with darks, flats and projections in separate entries. ",
+                     "Convert it to NXtomo with 'nxtomomill h52nx', or name its datasets: ", entry.file(),
+                     "::/4.1/measurement/CAMERA with --flats, --darks and --angles"));
+}
+
+}  // namespace
+
+const Layout nxtomo_layout{is_nxtomo, read_nxtomo};
+const Layout diamond_layout{[](const h5::Node& group) { return find_camera(group).has_value(); }, read_diamond};
+const Layout bliss_layout{is_bliss, refuse_bliss};
+
+}  // namespace hst
