@@ -1,0 +1,42 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
+add_library(hst_commands STATIC ${sources})
+hst_compile_options(hst_commands)
+target_link_libraries(hst_commands PUBLIC hst::io PRIVATE CLI11::CLI11)
+
+# Each folder with a main.cpp is the command hst-<folder>.
+file(GLOB mains CONFIGURE_DEPENDS */main.cpp)
+foreach(main ${mains})
+  cmake_path(GET main PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(hst-${name} ${sources})
+  hst_compile_options(hst-${name})
+  target_link_libraries(hst-${name} PRIVATE hst_commands)
+  install(TARGETS hst-${name})
+endforeach()
+
+# MPI lives in a module that hst-recon loads only under a launcher, so that no other run needs it or waits for it.
+include(GNUInstallDirs)
+file(RELATIVE_PATH module_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hst)
+target_compile_definitions(hst-recon PRIVATE HST_MODULE_FOLDER="${module_folder}")
+target_link_libraries(hst-recon PRIVATE ${CMAKE_DL_LIBS})
+
+set(HST_MPI AUTO CACHE STRING "Let hst-recon run on several machines: ON, OFF, or AUTO (if MPI is found)")
+if(HST_MPI STREQUAL "AUTO")
+  find_package(MPI QUIET COMPONENTS C)
+elseif(HST_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+endif()
+if(HST_MPI AND MPI_C_FOUND)
+  add_library(hst-mpi MODULE mpi/mpi_post.cpp)
+  hst_compile_options(hst-mpi)
+  target_include_directories(hst-mpi PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(hst-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(hst-mpi PRIVATE MPI::MPI_C)
+  set_target_properties(hst-mpi PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(hst-recon hst-mpi)
+  install(TARGETS hst-mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hst)
+endif()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <limits>
+
+#include "engine/observer.hpp"
+#include "filters/base/backend.hpp"
+#include "io/read/frames.hpp"
+
+namespace hst {
+
+// Of the finite samples. A long double holds any sample exactly, 64-bit integers too.
+struct FrameStatistics {
+  long double min = std::numeric_limits<long double>::infinity(), max = -min, sum = 0;
+  Index finite = 0, non_finite = 0;
+};
+
+// The device reduces the types that a float holds exactly; the reading threads reduce the wider ones themselves.
+FrameStatistics measure(const Frames& frames, Backend& backend, const Observer& observer);
+
+}  // namespace hst

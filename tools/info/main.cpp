@@ -1,0 +1,177 @@
+// hst-info: what hst-recon would find in a file.
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "engine/devices.hpp"
+#include "engine/settings_table.hpp"
+#include "io/json_text.hpp"
+#include "io/read/survey.hpp"
+#include "tools/common/command_line.hpp"
+#include "tools/common/console.hpp"
+#include "tools/info/frame_statistics.hpp"
+
+namespace hst {
+namespace {
+
+constexpr int format_version = 1;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json survey_json(const ScanSurvey& survey) {
+  const ScanInfo& info = survey.info;
+  const auto if_opened = [&](Json value) { return survey.storage.empty() ? Json() : std::move(value); };
+  Json json;
+  json["format_version"] = format_version;
+  json["name"] = info.name;
+  json["layout"] = survey.layout;
+  json["projections"] = info.projections;
+  json["rows"] = if_opened(info.rows);
+  json["columns"] = if_opened(info.columns);
+  json["dtype"] = if_opened(name_of(info.type));
+  json["missing_projections"] = if_opened(survey.missing_projections);
+  json["flats"] = info.flat_frames();
+  json["flat_series"] = Json::array();
+  for (const FlatSeries& series : info.flats)
+    json["flat_series"].push_back(
+        {{"frames", series.frames}, {"position", series.position}, {"exposure", series.exposure}});
+  json["darks"] = info.darks;
+  json["angles"] = nullptr;
+  if (const std::vector<double>& angles = info.angles_deg; !angles.empty())
+    json["angles"] = {{"count", angles.size()},
+                      {"first", angles.front()},
+                      {"last", angles.back()},
+                      {"min", std::ranges::min(angles)},
+                      {"max", std::ranges::max(angles)}};
+  json["pixel_size_um"] = or_null(info.pixel_size_um);
+  json["energy_kev"] = or_null(info.energy_kev);
+  json["distance_m"] = or_null(info.distance_m);
+  json["flip_rows"] = survey.flip_rows;
+  json["flip_columns"] = survey.flip_columns;
+  json["storage"] = or_null(survey.storage);
+  json["compression"] = or_null(survey.compression);
+  json["found_in"] = {{"projections", or_null(survey.projections_origin)},
+                      {"flats", or_null(survey.flats_origin)},
+                      {"darks", or_null(survey.darks_origin)},
+                      {"angles", or_null(survey.angles_origin)}};
+  json["files"] = survey.files;
+  json["warnings"] = survey.warnings;
+  json["problems"] = survey.problems;
+  return json;
+}
+
+Json sample_json(long double value, SampleType type) {
+  if (!is_integer(type)) return static_cast<double>(value);
+  return value < 0 ? Json(static_cast<std::int64_t>(value)) : Json(static_cast<std::uint64_t>(value));
+}
+
+Json statistics_json(const FrameStatistics& found, SampleType type) {
+  const auto if_any = [&](Json value) { return found.finite > 0 ? std::move(value) : Json(); };
+  return {{"min", if_any(sample_json(found.finite > 0 ? found.min : 0, type))},
+          {"max", if_any(sample_json(found.finite > 0 ? found.max : 0, type))},
+          {"mean", if_any(static_cast<double>(found.sum / std::max<Index>(found.finite, 1)))},
+          {"non_finite", found.non_finite}};
+}
+
+void print_line(std::string_view label, const std::string& value) {
+  constexpr std::size_t width = 13;
+  std::cout << label << std::string(width - label.size(), ' ') << value << '\n';
+}
+
+std::string with_origin(const std::string& value, const std::string& origin) {
+  return origin.empty() ? value : concat(value, ", from ", origin);
+}
+
+void print_survey(const ScanSurvey& survey) {
+  const ScanInfo& info = survey.info;
+  const auto quantity = [](std::optional<double> value, std::string_view unit) {
+    return value ? concat(static_cast<float>(*value), ' ', unit) : "unknown";
+  };
+  print_line("layout", survey.layout);
+  print_line("projections", with_origin(to_text(info.projections), survey.projections_origin));
+  if (!survey.storage.empty()) {
+    print_line("rows", concat(info.rows, survey.flip_rows ? ", flipped" : ""));
+    print_line("columns", concat(info.columns, survey.flip_columns ? ", flipped" : ""));
+    print_line("type", to_text(name_of(info.type)));
+    print_line("storage", survey.storage);
+    print_line("compression", survey.compression);
+  }
+  const std::string series = info.flats.size() > 1 ? concat(" in ", info.flats.size(), " series") : "";
+  print_line("flats", with_origin(concat(info.flat_frames(), series), survey.flats_origin));
+  print_line("darks", with_origin(to_text(info.darks), survey.darks_origin));
+  const std::vector<double>& angles = info.angles_deg;
+  print_line("angles", angles.empty() ? "unknown"
+                                      : with_origin(concat(rounded_text(std::ranges::min(angles), 3), " to ",
+                                                           rounded_text(std::ranges::max(angles), 3), " degrees"),
+                                                    survey.angles_origin));
+  print_line("pixel size", quantity(info.pixel_size_um, "um"));
+  print_line("energy", quantity(info.energy_kev, "keV"));
+  print_line("distance", quantity(info.distance_m, "m"));
+  for (const std::string& warning : survey.warnings) print_line("warning", warning);
+  for (const std::string& problem : survey.problems) print_line("problem", problem);
+  std::cout.flush();
+}
+
+void print_statistics(const FrameStatistics& found, SampleType type) {
+  const auto sample_text = [&](long double value) {
+    const bool is_short_float = type == SampleType::float16 || type == SampleType::float32;
+    return is_short_float ? to_text(static_cast<float>(value)) : sample_json(value, type).dump();
+  };
+  const std::string none = "none: there is no finite value";
+  print_line("min", found.finite > 0 ? sample_text(found.min) : none);
+  print_line("max", found.finite > 0 ? sample_text(found.max) : none);
+  print_line("mean", found.finite > 0 ? to_text(static_cast<double>(found.sum / found.finite)) : none);
+  print_line("non-finite", to_text(found.non_finite));
+}
+
+void run(int argc, const char* const* argv) {
+  std::string name;
+  Settings settings;
+  bool wants_statistics = false, as_json = false, quiet = false;
+  CommandLine line("hst-info", "Says what hst-recon would find in a file, and what would stop it.",
+                   "  hst-info scan.nxs\n"
+                   "  hst-info frames/ --flats flats/ --angles 0:180\n"
+                   "  hst-info volume.h5::/entry/data/data --stats --json");
+  line.positional("FILE", "An HDF5 file, FILE::/path, a TIFF or a folder of TIFFs.", name);
+  line.flag("--stats", "Read all frames for their min, max, mean and count of non-finite values.", wants_statistics);
+  line.flag("--json", "Print one JSON object.", as_json);
+  line.flag("--quiet", "Show no progress.", quiet);
+  line.group("As in hst-recon");
+  for (const std::string_view option : {"input", "flats", "darks", "angles", "device"}) {
+    const Setting& setting = find_setting(option);
+    line.option(concat("--", option), setting.values, setting.help,
+                [&](const std::string& text) { setting.set(settings, text); });
+  }
+  line.flag("--skip-missing", find_setting("skip-missing").help, settings.skip_missing);
+  if (!line.parse(argc, argv)) return;
+
+  const Observer observer = console_observer("frames", quiet);
+  const ScanSurvey survey = survey_scan(name, settings);
+  // A GPU takes a while to start, so one that is not needed is opened only if it was asked for.
+  const std::unique_ptr<Backend> backend =
+      wants_statistics || settings.device != "auto"
+          ? open_backend(settings.device, 0, wants_statistics ? observer : Observer{})
+          : nullptr;
+  Json json = survey_json(survey);
+  if (!as_json) print_survey(survey);
+  if (wants_statistics) {
+    const std::unique_ptr<Frames> frames = open_frames(name, observer);
+    const FrameStatistics found = measure(*frames, *backend, observer);
+    json.update(statistics_json(found, frames->info().type));
+    if (!as_json) print_statistics(found, frames->info().type);
+  }
+  if (as_json) std::cout << json_text(json, 2) << '\n';
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+}
+
+}  // namespace
+}  // namespace hst
+
+int main(int argc, char** argv) {
+  return hst::run_command([&] { hst::run(argc, argv); });
+}

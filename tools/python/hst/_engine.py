@@ -1,0 +1,243 @@
+"""Whole scans, and the image kernels."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias, Unpack
+
+import numpy as np
+
+from . import _native
+from ._settings import FileSettings, Interval, Path, Settings, pairs
+from ._support import (
+    Array,
+    Stream,
+    UsageError,
+    as_angles,
+    as_input,
+    dtype_name,
+    empty_like,
+    exported,
+    exported_output,
+    frame_shape,
+    gpu_of,
+    on_host,
+    stream_address,
+)
+
+Progress: TypeAlias = Callable[[int, int], object]
+
+
+class Report(NamedTuple):
+    """What a reconstruction did. For an integer volume, value = stored * scaling_factor + offset."""
+
+    device: str
+    projector: str
+    center: float
+    tilt: float
+    roll: float
+    units: str
+    shape: tuple[int, int, int]
+    scaling_factor: float
+    offset: float
+    best: float | None
+    warnings: list[str]
+    seconds: dict[str, float]
+
+
+class Engine:
+    """An open device that keeps its buffers and plans from call to call. It serves one call at a time.
+
+    A GPU works on `stream`, if there is one. `report` is that of the last reconstruction.
+    """
+
+    def __init__(self, *, stream: Stream = None, **settings: Unpack[Settings]) -> None:
+        self._address = stream_address(stream)
+        self._native = _native.Engine(pairs(settings), self._address)
+        self._stream = stream  # It must live as long.
+        self.report: Report | None = None
+
+    @property
+    def device(self) -> str:
+        """Where it computes: cpu or cuda:N."""
+        return self._native.device()
+
+    def configure(self, **settings: Unpack[Settings]) -> None:
+        """Changes these settings for the calls that follow. The device and the threads cannot change."""
+        self._native.configure(pairs(settings))
+
+    def reconstruct(
+        self,
+        projections: Array,
+        angles: Array,
+        *,
+        flats: Array = None,
+        darks: Array = None,
+        out: Array = None,
+        progress: Progress | None = None,
+    ) -> Array:
+        """Like `hst.reconstruct`, with this engine's settings."""
+        projections, degrees = as_input("projections", projections, (3,)), as_angles(angles)
+        flats = None if flats is None else as_input("flats", flats, (2, 3))
+        darks = None if darks is None else as_input("darks", darks, (2, 3))
+
+        def scan() -> tuple[object, object, object, object]:
+            return (
+                exported(projections, self._address),
+                degrees,
+                exported(flats, self._address),
+                exported(darks, self._address),
+            )
+
+        # Made before the plan, which takes the memory that is then free.
+        volume = (
+            empty_like(projections, self._native.volume_shape(*scan()), self._native.dtype()) if out is None else out
+        )
+
+        def allocate(shape: tuple[int, int, int]) -> object:
+            nonlocal volume
+            if out is None and tuple(volume.shape) != shape:  # The centre showed it to be a half acquisition.
+                volume = None
+                volume = empty_like(projections, shape, self._native.dtype())
+            return exported_output(volume, self._address)
+
+        self.report = Report(*self._native.reconstruct(*scan(), allocate, progress))
+        return volume
+
+    def median(
+        self,
+        frames: Array,
+        size: int | tuple[int, int] = 3,
+        *,
+        edges: str = "nearest",
+        threshold: float | None = None,
+        out: Array = None,
+    ) -> Array:
+        """Like `hst.median`, on this engine."""
+        frames = as_input("frames", frames, (2, 3))
+        if out is None:
+            out = empty_like(frames, tuple(frames.shape), dtype_name(frames.dtype))
+        options = {"size": size, "edges": edges} | ({} if threshold is None else {"threshold": threshold})
+        self._native.median(exported(frames, self._address), exported_output(out, self._address), pairs(options))
+        return out
+
+    def min_max(self, values: Array) -> tuple[float, float]:
+        """Like `hst.min_max`, on this engine."""
+        return self._native.min_max(exported(as_input("values", values, (1, 2, 3)), self._address))
+
+
+class Patterns(NamedTuple):
+    """Each is [frame, bin], or [bin] for a single frame."""
+
+    intensity: Array
+    counts: Array
+    errors: Array
+
+
+class Integration:
+    """Azimuthal integration of frames of `shape`, with the geometry of a PONI file and hst-integrate's options.
+
+    `mask` is not 0 where pixels are left out. `radial` holds the centre of each bin.
+    """
+
+    def __init__(
+        self,
+        poni: Path,
+        shape: tuple[int, int],
+        *,
+        bins: int = 1000,
+        unit: str = "q_nm^-1",
+        radial_range: Interval | None = None,
+        azimuth_range: Interval | None = None,
+        mask: Array = None,
+        dark: Array = None,
+        flat: Array = None,
+        dummy: float | None = None,
+        delta_dummy: float = 0,
+        polarization: float | None = None,
+        solid_angle: bool = True,
+        engine: Engine | None = None,
+    ) -> None:
+        options = {
+            "bins": bins,
+            "unit": unit,
+            "radial_range": radial_range,
+            "azimuth_range": azimuth_range,
+            "dummy": dummy,
+            "delta_dummy": delta_dummy,
+            "polarization": polarization,
+            "solid_angle": solid_angle,
+        }
+        for name, image in (("mask", mask), ("dark", dark), ("flat", flat)):
+            if image is not None and tuple(np.shape(image)) != tuple(shape):
+                raise UsageError(f"{name}: the shape must be {tuple(shape)}, not {tuple(np.shape(image))}")
+        self._engine = engine or Engine()
+        self._native = _native.Integration(
+            self._engine._native,
+            os.fsencode(poni),
+            *frame_shape(shape),
+            pairs({name: value for name, value in options.items() if value is not None}),
+            None if mask is None else on_host(mask, bool).view(np.uint8),
+            None if dark is None else on_host(dark, np.float32),
+            None if flat is None else on_host(flat, np.float32),
+        )
+        self.radial = np.array(self._native.radial())
+
+    def integrate(self, frames: Array) -> Patterns:
+        """The patterns of one frame or a stack, in arrays of the same library and device."""
+        frames, stream = as_input("frames", frames, (2, 3)), self._engine._address
+        single = len(frames.shape) == 2
+        out = empty_like(frames, (3, 1 if single else frames.shape[0], len(self.radial)), "float32")
+        self._native.integrate(exported(frames, stream), exported(out, stream))
+        return Patterns(*(out[:, 0] if single else out))
+
+
+def _device_for(array: Array, device: str) -> str:
+    gpu = gpu_of(array)
+    return f"cuda:{gpu}" if device in ("auto", None) and gpu is not None else device
+
+
+def reconstruct(
+    projections: Array,
+    angles: Array,
+    *,
+    flats: Array = None,
+    darks: Array = None,
+    out: Array = None,
+    progress: Progress | None = None,
+    stream: Stream = None,
+    **settings: Unpack[Settings],
+) -> Array:
+    """Gives the volume [slice, row, column] of projections [projection, row, column] at `angles`, in degrees.
+
+    The volume is `out`, or else a new array of the projections' library and device. `flats` and `darks` are one frame
+    or a stack. `progress(done, total)` is called now and then. The settings are hst-recon's options, such as
+    `center=1023.5` or `input="attenuation"`. For scan after scan, or for the centre that was found, use an `Engine`.
+    """
+    settings["device"] = _device_for(projections, settings.get("device", "auto"))
+    engine = Engine(stream=stream, **settings)
+    return engine.reconstruct(projections, angles, flats=flats, darks=darks, out=out, progress=progress)
+
+
+def reconstruct_file(
+    scan: Path, output: Path | None = None, *, progress: Progress | None = None, **settings: Unpack[FileSettings]
+) -> Report:
+    """Does what `hst-recon SCAN -o OUTPUT` does, with its options as keywords."""
+    return Report(*_native.reconstruct_file(os.fsencode(scan), pairs({"output": output, **settings}), progress))
+
+
+def median(
+    frames: Array,
+    size: int | tuple[int, int] = 3,
+    *,
+    edges: str = "nearest",
+    threshold: float | None = None,
+    out: Array = None,
+    device: str = "auto",
+) -> Array:
+    """The median filter of one frame or of each in a stack, with hst-median's options. It keeps the type."""
+    return Engine(device=_device_for(frames, device)).median(frames, size, edges=edges, threshold=threshold, out=out)
+
+
+def min_max(values: Array, *, device: str = "auto") -> tuple[float, float]:
+    """The least and the greatest finite value of float32, or of integers of up to 16 bits; (inf, -inf) if none."""
+    return Engine(device=_device_for(values, device)).min_max(values)

@@ -1,0 +1,265 @@
+// hst._native, which the Python package wraps. Every call that may take long runs without the GIL.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "engine/api/options.hpp"
+#include "engine/settings_table.hpp"
+#include "hst/files.hpp"
+
+namespace nb = nanobind;
+
+namespace hst {
+namespace {
+
+using In = nb::ndarray<nb::ro>;
+using Out = nb::ndarray<>;
+using Angles = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Image = std::optional<nb::ndarray<const T, nb::c_contig, nb::device::cpu>>;
+using Pairs = std::vector<std::pair<std::string, nb::bytes>>;
+using Triple = std::array<double, 3>;
+
+// File names, and so messages, need not be UTF-8.
+std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+nb::object str_of(const std::string& text) { return nb::steal(PyUnicode_DecodeFSDefault(text.c_str())); }
+
+nb::object support(const char* name) { return nb::module_::import_("hst._support").attr(name); }
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+SampleType type_named(std::string_view name, const std::string& type) {
+  for (int number = 0; number <= static_cast<int>(SampleType::float64); ++number)
+    if (name_of(static_cast<SampleType>(number)) == type) return static_cast<SampleType>(number);
+  throw UsageError(concat(name, ": the type must be an integer, float16, float32 or float64"));
+}
+
+// Arrays with fewer than three dimensions get more in front.
+template <class Array>
+auto view_of(std::string_view name, const Array& array) {
+  const auto dimensions = static_cast<Index>(array.ndim());
+  if (dimensions < 1 || dimensions > 3)
+    throw UsageError(concat(name, ": it has ", dimensions, " dimensions, not 1 to 3"));
+  const auto extent = [&](Index back) {
+    return back > dimensions ? 1 : static_cast<Index>(array.shape(dimensions - back));
+  };
+  const Shape shape{extent(3), extent(2), extent(1)};
+  if (shape.size() > 0 && shape.columns > 1 && array.stride(dimensions - 1) != 1)
+    throw UsageError(concat(name, ": its last dimension must be contiguous"));
+  constexpr const char* kinds[] = {"int", "uint", "float"};  // As DLPack numbers them.
+  const auto [kind, bits, lanes] = array.dtype();
+  std::conditional_t<std::is_same_v<Array, In>, AnyConstView, AnyView> view(
+      array.data(), type_named(name, kind < 3 && lanes == 1 ? concat(kinds[kind], bits) : ""), shape);
+  if (shape.rows > 1) view.row_stride = array.stride(dimensions - 2);
+  view.plane_stride = shape.planes > 1 ? array.stride(0) : shape.rows * view.row_stride;
+  return view;
+}
+
+std::span<const double> span_of(const Angles& angles) { return {angles.data(), angles.size()}; }
+
+template <class T>
+std::span<const T> span_of(const Image<T>& image) {
+  return image ? std::span(image->data(), image->size()) : std::span<const T>();
+}
+
+Scan scan_of(const In& projections, const Angles& angles, const std::optional<In>& flats,
+             const std::optional<In>& darks) {
+  return {view_of("projections", projections), span_of(angles), flats ? view_of("flats", *flats) : AnyConstView(),
+          darks ? view_of("darks", *darks) : AnyConstView()};
+}
+
+Settings settings_of(const Pairs& pairs, Settings settings = {}) {
+  for (const auto& [name, value] : pairs) set(settings, name, text_of(value));
+  return settings;
+}
+
+void* stream_at(std::uintptr_t address) { return same_bits<void*>(address); }
+
+// It owns no Python object, since the engine copies it without the GIL.
+Observer observer_of(nb::handle progress = {}) {
+  Observer observer;
+  observer.on_message = [](Severity severity, const std::string& message) {
+    const nb::gil_scoped_acquire gil;
+    support("tell")(severity == Severity::warning, str_of(message));
+  };
+  observer.should_stop = [] {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    return false;
+  };
+  if (progress.is_valid() && !progress.is_none())
+    observer.on_progress = [progress](Index done, Index total) {
+      const nb::gil_scoped_acquire gil;
+      progress(done, total);
+    };
+  return observer;
+}
+
+nb::tuple tuple_of(const Shape& shape) { return nb::make_tuple(shape.planes, shape.rows, shape.columns); }
+
+nb::tuple tuple_of(const LiveStatus& status) {
+  return nb::make_tuple(status.pushed, status.dropped, status.processed, status.in_window, status.replaced_values);
+}
+
+nb::tuple tuple_of(const Report& report) {
+  const IntegerScale scale = report.volume.scale.value_or(IntegerScale{});
+  nb::dict seconds;
+  for (const auto& [stage, taken] : report.seconds) seconds[stage.c_str()] = taken;
+  nb::list warnings;
+  for (const std::string& warning : report.warnings) warnings.append(str_of(warning));
+  return nb::make_tuple(report.device, std::string(name_of(report.projector)), report.center, report.tilt_deg,
+                        report.roll_deg, report.volume.units, tuple_of(report.volume.shape), scale.factor, scale.offset,
+                        report.best, warnings, seconds);
+}
+
+void translate(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
+    PyErr_SetObject(support(usage ? "UsageError" : "Error").ptr(), str_of(error.what()).ptr());
+  }
+}
+
+nb::tuple reconstruct_arrays(Engine& engine, const Scan& scan, const nb::callable& allocate, nb::handle progress) {
+  Out volume;
+  const auto volume_for = [&](const VolumeInfo& info) {
+    const nb::gil_scoped_acquire gil;
+    volume = nb::cast<Out>(allocate(tuple_of(info.shape)), false);
+    return view_of("out", volume);
+  };
+  const Observer observer = observer_of(progress);
+  return tuple_of(without_gil([&] { return engine.reconstruct(scan, volume_for, observer); }));
+}
+
+void bind_engine(nb::module_& module) {
+  using Frames = const std::optional<In>&;
+  const auto maybe = nb::arg().none();
+  nb::class_<Engine>(module, "Engine")
+      .def("__init__",
+           [](Engine* self, const Pairs& pairs, std::uintptr_t stream) {
+             const Settings settings = settings_of(pairs);
+             without_gil([&] { new (self) Engine(settings, stream_at(stream)); });
+           })
+      .def("configure", [](Engine& self, const Pairs& pairs) { self.configure(settings_of(pairs, self.settings())); })
+      .def("device", &Engine::device)
+      .def("dtype", [](const Engine& self) { return std::string(name_of(self.settings().dtype)); })
+      .def(
+          "volume_shape",
+          [](const Engine& self, const In& projections, const Angles& angles, Frames flats, Frames darks) {
+            return tuple_of(self.volume_shape(scan_of(projections, angles, flats, darks)));
+          },
+          nb::arg(), nb::arg(), maybe, maybe)
+      .def(
+          "reconstruct",
+          [](Engine& self, const In& projections, const Angles& angles, Frames flats, Frames darks,
+             const nb::callable& allocate, nb::handle progress) {
+            return reconstruct_arrays(self, scan_of(projections, angles, flats, darks), allocate, progress);
+          },
+          nb::arg(), nb::arg(), maybe, maybe, nb::arg(), maybe)
+      .def("min_max",
+           [](Engine& self, const In& values) {
+             const Statistics found = without_gil([&] { return self.min_max(view_of("values", values)); });
+             return std::pair(found.min, found.max);
+           })
+      .def("median", [](Engine& self, const In& frames, const Out& out, const Pairs& options) {
+        MedianFilter filter;
+        for (const auto& [name, value] : options) set_option(filter, name, text_of(value));
+        without_gil([&] { self.median(view_of("frames", frames), view_of("out", out), filter); });
+      });
+
+  nb::class_<Integration>(module, "Integration")
+      .def(
+          "__init__",
+          [](Integration* self, Engine& engine, const nb::bytes& path, Index rows, Index columns, const Pairs& options,
+             const Image<std::uint8_t>& mask, const Image<float>& dark, const Image<float>& flat) {
+            AzimuthalSettings settings;
+            Corrections corrections{.mask = span_of(mask), .dark = span_of(dark), .norm = span_of(flat)};
+            for (const auto& [name, value] : options) set_option(settings, corrections, name, text_of(value));
+            const PoniFile poni = read_poni(text_of(path));
+            if (const auto shape = poni.detector_shape; shape && *shape != std::array{rows, columns})
+              throw UsageError(concat(poni.name, " is for frames of ", (*shape)[0], " x ", (*shape)[1], ", not ", rows,
+                                      " x ", columns));
+            without_gil(
+                [&] { new (self) Integration(engine, poni.calibration, rows, columns, settings, corrections); });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), maybe, maybe, maybe)
+      .def("radial", &Integration::radial)
+      .def("integrate", [](Integration& self, const In& frames, const Out& out) {
+        const View<float> results = floats_of("out", view_of("out", out));
+        without_gil([&] {
+          self.integrate(view_of("frames", frames), {results.row(0, 0), nullptr, results.row(1, 0), results.row(2, 0)});
+        });
+      });
+}
+
+void bind_live(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> released;
+  nb::class_<Live>(module, "Live")
+      .def("__init__",
+           [](Live* self, Index rows, Index columns, const std::string& type, Index window, Index queue, bool drop,
+              const Pairs& pairs, std::uintptr_t stream) {
+             const LiveSpec spec{rows,   columns, type_named("frame_dtype", type),
+                                 window, queue,   drop ? WhenFull::drop : WhenFull::wait};
+             const Settings settings = settings_of(pairs);
+             without_gil([&] { new (self) Live(spec, settings, observer_of(), stream_at(stream)); });
+           })
+      .def("push_darks",
+           [](Live& self, const In& frames) { without_gil([&] { self.push_darks(view_of("darks", frames)); }); })
+      .def("push_flats",
+           [](Live& self, const In& frames) { without_gil([&] { self.push_flats(view_of("flats", frames)); }); })
+      .def("push",
+           [](Live& self, const In& frames, const Angles& angles) {
+             return without_gil([&] { return self.push(view_of("projections", frames), span_of(angles)); });
+           })
+      .def("slices",
+           [](Live& self, const std::vector<std::array<Triple, 3>>& given, const Out& out) {
+             std::vector<Cut> cuts;
+             cuts.reserve(given.size());
+             for (const auto& [origin, down, right] : given) cuts.push_back({origin, down, right});
+             without_gil([&] { self.slices(cuts, floats_of("out", view_of("out", out))); });
+           })
+      .def("volume",
+           [](Live& self, Index bin, const Out& out) {
+             without_gil([&] { self.volume(bin, floats_of("out", view_of("out", out))); });
+           })
+      .def("volume_shape", [](const Live& self, Index bin) { return tuple_of(self.volume_shape(bin)); })
+      .def("status", [](const Live& self) { return tuple_of(self.status()); })
+      .def("device", &Live::device)
+      .def("set_center", &Live::set_center, released)
+      .def("clear", &Live::clear, released);
+}
+
+nb::tuple reconstruct_files(const nb::bytes& scan, const Pairs& pairs, nb::handle progress) {
+  const std::string name = text_of(scan);
+  const Settings settings = settings_of(pairs);
+  const Observer observer = observer_of(progress);
+  return tuple_of(without_gil([&] { return reconstruct_file(name, settings, observer); }));
+}
+
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  for (const Setting& setting : settings_table()) names.emplace_back(setting.name);
+  return names;
+}
+
+}  // namespace
+}  // namespace hst
+
+NB_MODULE(_native, module) {     // NOLINT: the macro's own code.
+  nb::set_leak_warnings(false);  // They would print at exit, for an engine that a daemon thread still holds.
+  nb::register_exception_translator(hst::translate);
+  module.attr("version") = std::string(hst::version());
+  module.def("setting_names", hst::setting_names);
+  module.def("reconstruct_file", hst::reconstruct_files, nb::arg(), nb::arg(), nb::arg().none());
+  hst::bind_engine(module);
+  hst::bind_live(module);
+}

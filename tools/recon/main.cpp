@@ -1,0 +1,80 @@
+// hst-recon: reconstructs scans.
+#include <cstdio>
+
+#include "engine/settings_table.hpp"
+#include "engine/teamwork.hpp"
+#include "io/picture/captions.hpp"
+#include "io/ranks/team.hpp"
+#include "io/reconstruct_file.hpp"
+#include "io/write/record.hpp"
+#include "tools/common/console.hpp"
+#include "tools/recon/launcher.hpp"
+#include "tools/recon/options.hpp"
+#include "tools/recon/scan_list.hpp"
+
+namespace hst {
+namespace {
+
+std::string summary(const Report& report) {
+  const VolumeInfo& volume = report.volume;
+  std::string text = concat(volume.shape.planes, " x ", volume.shape.rows, " x ", volume.shape.columns, ' ',
+                            name_of(volume.type), " in ", volume.units);
+  if (const std::string axis = axis_text(report); !axis.empty()) text += ", " + axis;
+  if (report.best) text += concat(", best ", swept_name(volume), ' ', *report.best);
+  text += concat(", ", name_of(report.projector), " projector on ", report.device);
+  if (report.ranks > 1) text += concat(" and ", count_text(report.ranks - 1, "other rank"));
+  if (!report.seconds.empty()) text += concat(", ", rounded_text(report.seconds.back().second, 2), " s");
+  return text;
+}
+
+void print(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
+  // A pipe's reader can then start on this volume.
+  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+}
+
+void run(int argc, const char* const* argv, Leader* leader) {
+  const std::optional<ReconCall> call = parse_recon_call(argc, argv);
+  if (!call) return;
+  validate(call->settings);
+  const std::vector<ScanCall> scans = name_files(call->scans, call->settings);
+  const Observer console = console_observer("slices", call->quiet);
+  if (call->dry_run)
+    return for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
+      print(describe_file_plan(one.scan, one.settings, observer,
+                               leader != nullptr ? leader->writers_for(one.settings) : 1));
+    });
+
+  // A single scan opens its devices only when the call has been checked.
+  std::optional<DeviceList> devices;
+  if (leader != nullptr)
+    leader->open_devices(call->settings, scans.size() > 1, console);
+  else if (scans.size() > 1)
+    devices.emplace(call->settings, console).reuse();
+  const auto on_open_devices = [&](const FileJob& job) {
+    return reconstruct_on(*devices, job.source, job.sink, job.settings, job.observer);
+  };
+  for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
+    const Report report = leader != nullptr ? leader->reconstruct(one.scan, one.settings, observer)
+                          : devices         ? reconstruct_file(one.scan, one.settings, observer, 1, on_open_devices)
+                                            : reconstruct_file(one.scan, one.settings, observer);
+    print(concat(output_name(one.scan, one.settings), ": ", summary(report), '\n'));
+  });
+}
+
+}  // namespace
+}  // namespace hst
+
+int main(int argc, char** argv) {
+  // They outlive the command, so that its error is printed before the launcher sees any rank end.
+  std::unique_ptr<hst::Post> post;
+  std::optional<hst::Leader> leader;
+  return hst::run_command([&] {
+    post = hst::join_ranks();
+    if (!post) return hst::run(argc, argv, nullptr);
+    std::string arguments;
+    for (int i = 1; i < argc; ++i) arguments += hst::concat(argv[i], '\0');
+    if (post->place().rank > 0) return hst::follow(*post, arguments, hst::console_observer("slices", true));
+    hst::run(argc, argv, &leader.emplace(*post, arguments));
+  });
+}

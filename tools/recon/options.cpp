@@ -1,0 +1,109 @@
+#include "tools/recon/options.hpp"
+
+#include <deque>
+#include <utility>
+
+#include "engine/parse.hpp"
+#include "engine/settings_table.hpp"
+#include "filters/base/text.hpp"
+#include "io/config.hpp"
+#include "tools/common/command_line.hpp"
+
+namespace hst {
+namespace {
+
+constexpr const char* purpose = "Reconstructs tomography and laminography scans.";
+constexpr const char* examples = R"(  hst-recon scan.h5 --center 295.8 --preview look.png
+  hst-recon scan.h5 --sweep center=285:305:1 --preview centers.png -o centers.h5
+  hst-recon scan.nx::/entry0001 --center 1023.5 --dtype uint16 -o volume.zarr
+  hst-recon chip.h5 --tilt 20 --align center,tilt,roll --depth 200 -o slices/
+  hst-recon scan.h5 --config beamline.toml --resume
+  hst-recon raw/*.h5 -o 'volumes/{scan}.h5' --device cuda:0,1
+  mpirun -n 4 --bind-to none hst-recon scan.h5 -o volume.h5)";
+
+struct OwnOption {
+  std::string_view name, values, help;
+};
+
+constexpr std::string_view own_group = "Command";
+constexpr OwnOption config{"--config", "FILE.toml",
+                           "Take options from this file, with the same names as keys. Flags win."};
+constexpr OwnOption dry_run{"--dry-run", "", "Check the call, print the plan and stop."};
+constexpr OwnOption quiet{"--quiet", "", "Print no progress and no notes, only warnings and the result."};
+
+std::string flag_names(const Setting& setting) {
+  return concat(setting.name == "output" ? "-o," : "", "--", setting.name);
+}
+
+std::string default_of(const Setting& setting) { return setting.is_switch() ? "" : setting.get(Settings{}); }
+
+std::string table_cell(std::string_view text, bool is_code) {
+  std::string cell;
+  for (const char letter : text) {
+    if (letter == '|' || (!is_code && (letter == '<' || letter == '*'))) cell += '\\';
+    cell += letter;
+  }
+  return is_code && !text.empty() ? concat('`', cell, '`') : cell;
+}
+
+std::string reference() {
+  std::string text =
+      "# Options of hst-recon\n\n"
+      "    hst-recon SCAN... [OPTIONS]\n\n"
+      "Each option is also a key of a `--config` file. Positions are in raw detector pixels, and angles in degrees.\n"
+      "`hst-recon --reference` prints this page.";
+  std::string_view last_group;
+  const auto add = [&](std::string_view group, const OwnOption& option, const std::string& preset) {
+    if (group != std::exchange(last_group, group))
+      text += concat("\n\n## ", group, "\n\n| Option | Default | Meaning |\n|-|-|-|");
+    text += concat("\n| ", table_cell(concat(option.name, option.values.empty() ? "" : " ", option.values), true),
+                   " | ", table_cell(preset, true), " | ", table_cell(option.help, false), " |");
+  };
+  for (const Setting& setting : settings_table())
+    add(setting.group, {flag_names(setting), setting.values, setting.help}, default_of(setting));
+  for (const OwnOption& option : {config, dry_run, quiet}) add(own_group, option, "");
+  return text;
+}
+
+// Changes only what the arguments name.
+bool parse_into(ReconCall& call, int argc, const char* const* argv) {
+  CommandLine line("hst-recon", purpose, examples);
+  line.printing_flag("--reference", "Print the options as a Markdown page.", reference);
+  line.positional("SCAN",
+                  "An HDF5 file, FILE::/entry, FILE::/dataset, or a folder of TIFF frames. With several, {scan} in the "
+                  "name of the output, the preview and the report stands for each one's name.",
+                  call.scans);
+  std::deque<std::pair<const Setting*, bool>> switches;
+  for (const Setting& setting : settings_table()) {
+    line.group(setting.group);
+    if (setting.is_switch()) {
+      switches.emplace_back(&setting, parse_boolean(setting.get(call.settings)));
+      line.flag(flag_names(setting), setting.help, switches.back().second);
+      continue;
+    }
+    const std::string preset = default_of(setting);
+    line.option(flag_names(setting), setting.values,
+                concat(setting.help, preset.empty() ? "" : " Default: " + preset + '.'),
+                [&](const std::string& text) { setting.set(call.settings, text); });
+  }
+  line.group(own_group);
+  line.option(config.name, config.values, config.help, call.config);
+  line.flag(dry_run.name, dry_run.help, call.dry_run);
+  line.flag(quiet.name, quiet.help, call.quiet);
+  if (!line.parse(argc, argv)) return false;
+  for (const auto& [setting, is_on] : switches) setting->set(call.settings, is_on ? "true" : "false");
+  return true;
+}
+
+}  // namespace
+
+std::optional<ReconCall> parse_recon_call(int argc, const char* const* argv) {
+  ReconCall call;
+  if (!parse_into(call, argc, argv)) return std::nullopt;
+  if (call.config.empty()) return call;
+  // Flags win, so they are read once more, over the file's values.
+  apply_config(call.config, call.settings, {{"quiet", &call.quiet}, {"dry-run", &call.dry_run}});
+  return parse_into(call, argc, argv) ? std::optional(call) : std::nullopt;
+}
+
+}  // namespace hst

@@ -1,0 +1,129 @@
+#include "tools/recon/scan_list.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/parse.hpp"
+#include "io/paths.hpp"
+#include "io/reconstruct_file.hpp"
+
+namespace hst {
+namespace {
+
+struct FileOption {
+  std::string_view flag, extension;
+  std::string Settings::*name;
+};
+constexpr FileOption file_options[] = {{"--output", ".h5", &Settings::output},
+                                       {"--preview", ".png", &Settings::preview},
+                                       {"--report", ".json", &Settings::report}};
+
+// "a" for x/a.h5, and "a_entry2" for x/a.h5::/entry2.
+std::string short_name(const std::string& scan) {
+  const std::string file = file_of_scan(scan);
+  std::string name = paths::is_folder(file) ? paths::name_of(paths::resolved(file)) : paths::stem_of(file);
+  for (const std::string_view group : split(std::string_view(scan).substr(std::min(file.size() + 2, scan.size())), '/'))
+    if (!group.empty()) name += concat('_', group);
+  return name;
+}
+
+// In one pass, so that braces in a scan's own name stay as they are.
+std::string filled_in(std::string_view pattern, const std::string& scan) {
+  constexpr std::string_view scan_key = "{scan}", folder_key = "{folder}";
+  std::string name;
+  while (!pattern.empty()) {
+    std::size_t used = 1;
+    if (pattern.starts_with(scan_key)) {
+      name += short_name(scan);
+      used = scan_key.size();
+    } else if (pattern.starts_with(folder_key)) {
+      name += paths::name_of(paths::resolved(paths::folder_of(file_of_scan(scan))));
+      used = folder_key.size();
+    } else {
+      name += pattern.front();
+    }
+    pattern.remove_prefix(used);
+  }
+  return name;
+}
+
+// A name that cannot be reached fails only its own scan, later.
+std::string identity_of(const std::string& path) {
+  try {
+    return paths::resolved(path);
+  } catch (const Error&) {
+    return path;
+  }
+}
+
+void check_apart(const std::vector<ScanCall>& calls, const Settings& patterns) {
+  std::map<std::string, std::string> read, written;  // Each file, with its scan.
+  for (const ScanCall& call : calls) read.emplace(identity_of(file_of_scan(call.scan)), call.scan);
+  for (const ScanCall& call : calls)
+    for (const FileOption& option : file_options) {
+      const std::string &name = call.settings.*option.name, &pattern = patterns.*option.name;
+      if (name.empty()) continue;
+      if (const auto input = read.find(identity_of(name)); input != read.end())
+        throw UsageError(concat(option.flag, ' ', name, ", for ", call.scan, ", is also one of the scans; leave ",
+                                input->second, " out, or write to another folder"));
+      const auto [earlier, is_new] = written.emplace(identity_of(name), call.scan);
+      if (is_new) continue;
+      const std::string folder = pattern.ends_with('/') ? pattern : "";
+      const std::string advice =
+          earlier->second == call.scan ? "name each scan once, and give each of its files its own name"
+          : pattern.find("{scan}") == std::string::npos
+              ? concat("put {scan} in the name, as in ", option.flag, " '", folder, "{scan}_rec", option.extension, "'")
+              : concat("tell them apart, as in ", option.flag, " '{folder}_{scan}_rec", option.extension, "'");
+      throw UsageError(concat(earlier->second, " and ", call.scan, " would both write ", name, "; ", advice));
+    }
+}
+
+}  // namespace
+
+std::vector<ScanCall> name_files(const std::vector<std::string>& scans, const Settings& settings) {
+  Settings patterns = settings;
+  if (scans.size() > 1 && patterns.output.empty()) patterns.output = "{scan}_rec.h5";
+  std::vector<ScanCall> calls;
+  for (const std::string& scan : scans) {
+    ScanCall& call = calls.emplace_back(ScanCall{scan, patterns});
+    for (const FileOption& option : file_options) call.settings.*option.name = filled_in(patterns.*option.name, scan);
+  }
+  if (calls.size() > 1) check_apart(calls, patterns);
+  return calls;
+}
+
+void for_each_scan(const std::vector<ScanCall>& calls, const Observer& observer,
+                   const std::function<void(const ScanCall&, const Observer&)>& work) {
+  if (calls.size() == 1) return work(calls.front(), observer);
+  Index number = 0, failed = 0;
+  std::string failures;
+  for (const ScanCall& call : calls) {
+    observer.throw_if_stopped();
+    observer.note(concat("scan ", ++number, " of ", calls.size(), ": ", call.scan));
+    const auto named = [&](const std::string& text) {
+      return text.starts_with(call.scan + ':') ? text : concat(call.scan, ": ", text);
+    };
+    const auto fail = [&](const std::string& why) {
+      observer.warn(named(why) + " (this scan has failed)");
+      failures += concat("\n  ", named(why));
+      ++failed;
+    };
+    Observer own = observer;
+    own.on_message = [&](Severity severity, const std::string& text) {
+      severity == Severity::warning ? observer.warn(named(text)) : observer.note(text);
+    };
+    try {
+      work(call, own);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      fail("out of host memory; close other programs, or lower --memory");
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+  }
+  if (failed > 0) throw Error(concat(failed, " of ", calls.size(), " scans failed:", failures));
+  observer.note(concat("all ", calls.size(), " scans are done"));
+}
+
+}  // namespace hst

@@ -1,0 +1,1 @@
+"""What tools/nightly runs, how it judges the results, and its reports."""
