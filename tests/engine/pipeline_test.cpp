@@ -1,0 +1,225 @@
+// The planner and the pipeline: budgets, cuts and failures.
+#include <atomic>
+
+#include "engine/devices.hpp"
+#include "engine/engine.hpp"
+#include "engine/memory_volume.hpp"
+#include "engine/phantom.hpp"
+#include "engine/plan/planner.hpp"
+#include "engine/run/cached_source.hpp"
+#include "engine/settings_table.hpp"
+#include "tests/support/backend.hpp"
+#include "tests/support/catch.hpp"
+
+namespace hst::test {
+namespace {
+
+Settings settings_from(std::initializer_list<std::pair<const char*, const char*>> values) {
+  Settings settings;
+  settings.device = device_name();
+  settings.threads = 3;
+  for (const auto& [name, text] : values) find_setting(name).set(settings, text);
+  return settings;
+}
+
+// A phantom that pretends to be stored in blocks, counts the rows read, and can fail.
+class WatchedScan final : public Source {
+ public:
+  WatchedScan(Index rows, Index block_projections = 1, Index block_rows = 1)
+      : phantom_({grainy_ball(40, rows), rows, 40, even_angles(60, 360), {19.5, (rows - 1) / 2.0}}),
+        info_(phantom_.info()) {
+    info_.block_projections = block_projections;
+    info_.block_rows = block_rows;
+  }
+
+  const ScanInfo& info() const override { return info_; }
+  void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override {
+    if (rows.contains(broken_row)) throw Error("row is broken");
+    frames_read += std::ssize(projections);
+    phantom_.read(projections, rows, out);
+  }
+  void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override {
+    phantom_.read_reference(kind, frame, rows, out);
+  }
+
+  Index broken_row = -1;
+  mutable std::atomic<Index> frames_read = 0;
+
+ private:
+  PhantomScan phantom_;
+  ScanInfo info_;
+};
+
+class WatchedVolume final : public MemoryVolume<> {
+ public:
+  void write(Index slice, Range rows, std::span<const std::byte> samples) override {
+    if (slice == broken_slice) throw Error("disk is full");
+    MemoryVolume::write(slice, rows, samples);
+  }
+  void commit(Range slices) override { committed += slices.size(); }
+  void finish() override { finished = true; }
+
+  Index broken_slice = -1;
+  std::atomic<Index> committed = 0;
+  bool finished = false;
+};
+
+ScanInfo scan_of(const Shape& shape, double range_deg) {
+  return {
+      "scan", shape.planes, shape.rows, shape.columns, SampleType::uint16, even_angles(shape.planes, range_deg), {{4}},
+      4};
+}
+
+const Machine h100{{true, 0, 90, "H100"}, 100 * gib, 70 * gib, 16};
+
+TEST_CASE("every setting prints what it parses") {
+  const Settings settings = settings_from({{"slices", "3:40:5"},
+                                           {"region", "1:5,2:9"},
+                                           {"sweep", "tilt=-1.5:2:0.25"},
+                                           {"unsharp", "0.5,1"},
+                                           {"memory", "1.5G"},
+                                           {"filter", "Shepp-Logan"},
+                                           {"pixel_size", "0.65"}});
+  CHECK(settings.memory_bytes == 1536 * mib);
+  CHECK(settings.filter == Window::shepp_logan);
+  CHECK(find_setting("sweep").get(settings) == "tilt=-1.5:2:0.25");
+  Settings copy;
+  for (const Setting& setting : settings_table()) setting.set(copy, setting.get(settings));
+  for (const Setting& setting : settings_table()) CHECK(setting.get(copy) == setting.get(settings));
+  copy.cutoff = NAN;
+  CHECK_THROWS_WITH(validate(copy), mentions("--cutoff"));
+}
+
+TEST_CASE("the planner picks the fastest projector that fits the geometry and the GPU") {
+  const auto planned = [](const Settings& settings, Index angles, double range_deg, int capability = 90) {
+    Machine machine = h100;
+    machine.device.compute_capability = capability;
+    return *make_plan(make_job(scan_of({angles, 512, 512}, range_deg), settings), machine).projector;
+  };
+  const Settings upright = settings_from({{"center", "250"}, {"roll", "2"}}),
+                 tilted = settings_from({{"center", "250"}, {"tilt", "20"}});
+  CHECK(planned(upright, 720, 180).projector == Projector::tensor);
+  CHECK(planned(upright, 720, 180, 75).projector == Projector::exact);
+  CHECK(planned(settings_from({{"center", "250"}, {"slices", "7"}}), 720, 180).projector == Projector::exact);
+  CHECK(planned(settings_from({{"center", "250"}, {"burst", "16"}}), 720, 180).symmetry == Symmetry{2, 1});
+  CHECK(planned(tilted, 720, 360).symmetry == Symmetry{4, 1});
+  CHECK(planned(tilted, 722, 360).symmetry == Symmetry{2, 2});
+  CHECK(planned(tilted, 721, 360).symmetry == Symmetry{});
+  CHECK(planned(settings_from({{"center", "250"}, {"tilt", "20"}, {"region", "0:99,0:99"}}), 720, 360).symmetry ==
+        Symmetry{});
+  CHECK_THROWS_WITH(planned(settings_from({{"center", "250"}, {"tilt", "20"}, {"projector", "tensor"}}), 720, 360),
+                    mentions("tilted"));
+}
+
+TEST_CASE("any plan covers each slice and projection once, within its budgets") {
+  std::mt19937 random(1);
+  int planned = 0;
+  for (int trial = 0; trial < 150; ++trial) {
+    ScanInfo scan = scan_of(
+        {4 * random_between(random, 4, 400), random_between(random, 2, 1500), random_between(random, 16, 3000)}, 360);
+    if (trial % 3 == 0) scan.block_rows = scan.rows;
+    Settings settings = settings_from({});
+    settings.center = scan.columns * 0.45;
+    settings.tilt_deg = trial % 2 == 0 ? 0 : 25;
+    settings.roll_deg = trial % 5 == 0 ? 2 : 0;
+    settings.slices = SliceChoice{0, {}, trial % 7 == 0 ? random_between(random, 2, 40) : 1};
+    Machine machine = h100;
+    machine.device.is_gpu = trial % 4 != 0;
+    machine.host_bytes = mib << random_between(random, 4, 16);
+    machine.device_bytes = mib << random_between(random, 4, 16);
+    CAPTURE(trial);
+    const Job job = make_job(scan, settings);
+    const std::optional<Plan> plan = try_plan(job, machine);
+    if (!plan) {
+      CHECK_THROWS_WITH(make_plan(job, machine), mentions("one slice needs"));
+      continue;
+    }
+    ++planned;
+    bool sound = plan->host_bytes <= machine.host_bytes &&
+                 (!machine.device.is_gpu || plan->device_bytes <= machine.device_bytes);
+    Index next = 0;
+    for (const Band& band : plan->bands)
+      for (const Slab& slab : band.slabs)
+        sound = sound && std::exchange(next, slab.planes.end) == slab.planes.begin &&
+                band.rows.contains(slab.rows.raw) && band.rows.size() <= plan->band_rows &&
+                (band.slabs.size() == 1 || plan->load_slots >= plan->batch_count());
+    std::vector<int> uses(scan.projections);
+    for (Index batch = 0; batch < plan->batch_count(); ++batch)
+      for (const Index position : plan->batch(batch)) ++uses.at(position);
+    CHECK((sound && next == job.slices.count && uses == std::vector(scan.projections, 1)));
+  }
+  CHECK(planned > 80);
+}
+
+TEST_CASE("the volume does not depend on the budget, which is kept") {
+  const auto [tilt, roll, stripes] = GENERATE(table<const char*, const char*, const char*>(
+      {{"0", "0", "none"}, {"0", "3", "none"}, {"20", "0", "none"}, {"-20", "2", "vo"}, {"0", "0", "wavelet"}}));
+  const auto [block_projections, block_rows] = GENERATE(table<Index, Index>({{1, 1}, {7, 5}, {60, 1}, {1, 150}}));
+  const WatchedScan scan(150, block_projections, block_rows);
+  Settings settings =
+      settings_from({{"center", "19.5"}, {"tilt", tilt}, {"roll", roll}, {"stripes", stripes}, {"projector", "exact"}});
+  MemoryVolume ample;
+  reconstruct(WatchedScan(150), ample, settings);
+
+  settings.memory_bytes = settings.gpu_memory_bytes = 1100 * kib;
+  const auto own = open_backend(device_name(), 3);
+  WatchedVolume tight;
+  reconstruct(*own, scan, tight, settings);
+  CAPTURE(tilt, roll, stripes, block_projections, block_rows);
+  CHECK(relative_error(tight.values(), ample.values()) < 2e-5);
+  CHECK(own->memory().peak_bytes() <= 1100 * kib);
+  CHECK(tight.committed == tight.view().shape.planes);
+}
+
+TEST_CASE("a scan with a missing projection still shares texels, and agrees with the exact projector") {
+  std::vector<double> angles = even_angles(120, 360);
+  angles.erase(angles.begin() + 47);
+  const PhantomScan scan({grainy_plate(50), 30, 50, angles, {24.5, 14.5, 20}});
+  MemoryVolume fast, exact;
+  reconstruct(scan, fast, settings_from({{"center", "24.5"}, {"tilt", "20"}}));
+  reconstruct(scan, exact, settings_from({{"center", "24.5"}, {"tilt", "20"}, {"projector", "exact"}}));
+  CHECK(group_angles(angles, 1e-3, 4).count() == 30);
+  CHECK(relative_error(fast.values(), exact.values()) < 5e-3);
+}
+
+TEST_CASE("frames in one block each are read once, where memory allows") {
+  const WatchedScan scan(200, 1, 200);
+  MemoryVolume volume;
+  reconstruct(scan, volume, settings_from({{"center", GENERATE("19.5", "auto")}}));
+  CHECK(scan.frames_read == 60);
+}
+
+TEST_CASE("a cache of some rows gives the source's values in any order") {
+  const WatchedScan scan(50, 7, 50);
+  const CachedSource cache(scan, 20);
+  for (const Range rows : {Range{0, 5}, {12, 20}, {18, 30}, {45, 50}, {3, 40}, {1, 2}}) {
+    const std::vector<Index> projections{59, 0, 6, 7};
+    std::vector<std::byte> got(4 * rows.size() * 80), want(got.size());
+    cache.read(projections, rows, got);
+    scan.read(projections, rows, want);
+    CHECK((got == want));
+  }
+}
+
+TEST_CASE("the first failure, or a cancellation, ends the run and leaves the sink unfinished") {
+  WatchedScan scan(300);
+  WatchedVolume volume;
+  Settings settings = settings_from({{"center", "19.5"}});
+  Observer observer;
+  std::string cause;
+  SECTION("of a reader") { scan.broken_row = 200, cause = "row is broken"; }
+  SECTION("of a writer") { volume.broken_slice = 70, cause = "disk is full"; }
+  SECTION("of a callback") {
+    observer.on_progress = [](Index, Index) { throw Error("callback failed"); };
+    cause = "callback failed";
+  }
+  SECTION("by the caller") {
+    observer.should_stop = [&] { return scan.frames_read > 0; }, cause = "cancelled";
+  }
+  SECTION("before any work, for want of memory") { settings.memory_bytes = 10 * kib, cause = "raise --memory"; }
+  CHECK_THROWS_WITH(reconstruct(scan, volume, settings, observer), mentions(cause));
+  CHECK_FALSE(volume.finished);
+}
+
+}  // namespace
+}  // namespace hst::test

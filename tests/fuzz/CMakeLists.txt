@@ -1,0 +1,31 @@
+# A project of its own, since libFuzzer needs clang: see the script beside this file.
+cmake_minimum_required(VERSION 3.25)
+project(hst_fuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libdeflate liblz4 libzstd blosc)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+add_compile_options(-O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+add_compile_definitions(HST_FILTER2=1 HST_VERSION="fuzz" _GLIBCXX_ASSERTIONS)
+include_directories(${root})
+
+# Only the decoders and parsers, so that neither HDF5 nor the kernels are built again.
+set(sources
+  filters/base/text.cpp
+  engine/parse.cpp engine/setting_values.cpp engine/settings_table.cpp engine/version.cpp
+  io/config.cpp io/file.cpp io/json_text.cpp io/paths.cpp io/text_file.cpp io/images/poni.cpp
+  io/read/angle_list.cpp io/read/angles.cpp io/read/names.cpp io/read/codecs/filters.cpp io/read/codecs/shuffle.cpp)
+list(TRANSFORM sources PREPEND ${root})
+add_library(parsers STATIC ${sources})
+target_link_libraries(parsers fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)
+
+foreach(target angles chunks config poni settings)
+  add_executable(${target} ${target}.cpp)
+  target_link_libraries(${target} parsers)
+endforeach()

@@ -1,0 +1,168 @@
+// The chunk decoders, against plain encoders that follow the formats' descriptions. HDF5's own filters are in
+// storage_test.cpp.
+#include <blosc.h>
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "filters/base/error.hpp"
+#include "io/read/codecs/filters.hpp"
+#include "tests/support/catch.hpp"
+
+namespace hst {
+namespace {
+
+// Bytes, in a type that is easy to cut and join.
+using Data = std::string;
+
+Data big_endian(std::uint64_t value, int bytes) {
+  Data data;
+  while (bytes-- > 0) data += static_cast<char>(value >> 8 * bytes);
+  return data;
+}
+
+Data with_lz4(const Data& in) {
+  Data out(in.size() * 2 + 64, '\0');
+  out.resize(LZ4_compress_default(in.data(), out.data(), static_cast<int>(in.size()), static_cast<int>(out.size())));
+  return out;
+}
+
+Data with_zstd(const Data& in) {
+  Data out(ZSTD_compressBound(in.size()), '\0');
+  out.resize(ZSTD_compress(out.data(), out.size(), in.data(), in.size(), 1));
+  return out;
+}
+
+Data with_blosc(const Data& in, unsigned element_bytes, int shuffle) {
+  Data out(in.size() + BLOSC_MAX_OVERHEAD, '\0');
+  out.resize(blosc_compress_ctx(5, shuffle, element_bytes, in.size(), in.data(), out.data(), out.size(), "lz4", 0, 1));
+  return out;
+}
+
+Data with_lz4_blocks(const Data& in, std::size_t block_bytes) {
+  Data out = big_endian(in.size(), 8) + big_endian(block_bytes, 4);
+  for (std::size_t at = 0; at < in.size(); at += block_bytes) {
+    const Data plain = in.substr(at, block_bytes), packed = with_lz4(plain);
+    const Data& block = packed.size() < plain.size() ? packed : plain;
+    out += big_endian(block.size(), 4) + block;
+  }
+  return out;
+}
+
+// `block` counts elements, and `codec` is 0 for none, 2 for LZ4 or 3 for Zstandard.
+Data with_bitshuffle(const Data& in, std::size_t element_bytes, std::size_t block, unsigned codec) {
+  Data out = codec == 0 ? "" : big_endian(in.size(), 8) + big_endian(block * element_bytes, 4);
+  std::size_t done = 0;
+  while (const std::size_t count = std::min(block, (in.size() - done) / element_bytes / 8 * 8)) {
+    Data bits(count * element_bytes, '\0');
+    for (std::size_t element = 0; element < count; ++element)
+      for (std::size_t bit = 0; bit < 8 * element_bytes; ++bit)
+        if ((in[done + element * element_bytes + bit / 8] >> bit % 8 & 1) != 0)
+          bits[bit * count / 8 + element / 8] |= static_cast<char>(1 << element % 8);
+    const Data packed = codec == 2 ? with_lz4(bits) : with_zstd(bits);
+    out += codec == 0 ? bits : big_endian(packed.size(), 4) + packed;
+    done += bits.size();
+  }
+  return out + in.substr(done);
+}
+
+// Makes up an LZF stream and what it stands for.
+std::pair<Data, Data> random_lzf(std::mt19937& random) {
+  Data stream, plain;
+  for (int run = 0; run < 60; ++run) {
+    if (plain.empty() || random() % 2 == 0) {
+      Data literals(1 + random() % 32, '\0');
+      for (char& byte : literals) byte = static_cast<char>(random());
+      stream += static_cast<char>(literals.size() - 1) + literals;
+      plain += literals;
+      continue;
+    }
+    const std::size_t length = 1 + random() % (run % 3 == 0 ? 262 : 20);
+    const std::size_t back = random() % std::min<std::size_t>(plain.size(), run % 2 == 0 ? 8192 : 20);
+    stream += static_cast<char>(std::min<std::size_t>(length, 7) << 5 | back >> 8);
+    if (length >= 7) stream += static_cast<char>(length - 7);
+    stream += static_cast<char>(back);
+    for (std::size_t i = 0; i < length + 2; ++i) plain += plain[plain.size() - back - 1];
+  }
+  return {stream, plain};
+}
+
+Data decoded(const FilterPipeline& pipeline, const Data& stored, std::size_t bytes, std::uint32_t skipped = 0) {
+  Scratch scratch;
+  Data out(bytes, '?');
+  decode_chunk(pipeline, skipped, std::as_bytes(std::span(stored)), std::as_writable_bytes(std::span(out)), scratch);
+  return out;
+}
+
+struct Case {
+  ChunkFilter filter;
+  Data stored, plain;
+};
+
+std::vector<Case> random_cases(std::mt19937& random) {
+  const unsigned element_bytes = std::array{1U, 2U, 3U, 4U, 8U}[random() % 5], block = 8 * (1 + random() % 70);
+  Data plain((1 + random() % 9000) * element_bytes, '\0');
+  const unsigned levels = random() % 2 == 0 ? 3 : 256;
+  for (char& byte : plain) byte = static_cast<char>(random() % levels);
+  const auto [lzf_stream, lzf_plain] = random_lzf(random);
+  const auto bitshuffle = [&](unsigned stated_block, unsigned codec) {
+    const std::size_t elements = stated_block == 0 ? 8192 / element_bytes / 8 * 8 : stated_block;
+    return Case{{ChunkFilter::bitshuffle, {0, 5, element_bytes, stated_block, codec}},
+                with_bitshuffle(plain, element_bytes, elements, codec),
+                plain};
+  };
+  return {{{ChunkFilter::lz4}, with_lz4_blocks(plain, block), plain},
+          {{ChunkFilter::zstd}, with_zstd(plain), plain},
+          {{ChunkFilter::blosc}, with_blosc(plain, element_bytes, static_cast<int>(random() % 3)), plain},
+          {{ChunkFilter::lzf}, lzf_stream, lzf_plain},
+          bitshuffle(0, 0),
+          bitshuffle(block, 0),
+          bitshuffle(0, 2),
+          bitshuffle(block, 3)};
+}
+
+TEST_CASE("each codec gives back what was encoded, and refuses a chunk of another size", "[read]") {
+  std::mt19937 random(1);
+  for (int round = 0; round < 40; ++round)
+    for (const auto& [filter, stored, plain] : random_cases(random)) {
+      CAPTURE(round, filter.name(), filter.parameters, plain.size());
+      REQUIRE(can_decode({filter}));
+      REQUIRE((decoded({filter}, stored, plain.size()) == plain));
+      REQUIRE_THROWS_AS(decoded({filter}, stored, plain.size() + 24), Error);
+      REQUIRE_THROWS_AS(decoded({filter}, stored.substr(0, random() % stored.size()), plain.size()), Error);
+    }
+}
+
+TEST_CASE("a filter that the chunk's mask names is skipped", "[read]") {
+  const FilterPipeline pipeline{{ChunkFilter::shuffle, {2}}, {ChunkFilter::zstd}};
+  CHECK(decoded(pipeline, with_zstd("acebdfg"), 7, 0) == "abcdefg");
+  CHECK(decoded(pipeline, with_zstd("abcdefg"), 7, 1) == "abcdefg");
+  CHECK(decoded(pipeline, "acebdfg", 7, 2) == "abcdefg");
+  CHECK(decoded(pipeline, "abcdefg", 7, 3) == "abcdefg");
+}
+
+TEST_CASE("Fletcher-32 keeps multiples of 65535 apart from 0, and finds a changed byte", "[read]") {
+  const FilterPipeline pipeline{{ChunkFilter::fletcher32}};
+  const Data ones(4000, '\xff'), zeros(4000, '\0');
+  CHECK(decoded(pipeline, ones + Data(4, '\xff'), 4000) == ones);
+  CHECK(decoded(pipeline, zeros + Data(4, '\0'), 4000) == zeros);
+  // The words 0x0102 and 0x0300 sum to 0x0402, and their running sums to 0x0504.
+  CHECK(decoded(pipeline, "\1\2\3\2\4\4\5", 3) == "\1\2\3");
+  CHECK_THROWS_WITH(decoded(pipeline, "\1\2\4\2\4\4\5", 3), mentions("checksum"));
+}
+
+TEST_CASE("headers that make no sense are refused", "[read]") {
+  const Data header = big_endian(64, 8);
+  CHECK_THROWS_AS(decoded({{ChunkFilter::lz4}}, header + big_endian(0, 4), 64), Error);
+  CHECK_THROWS_AS(decoded({{ChunkFilter::lz4}}, header + big_endian(64, 4) + big_endian(~0U, 4), 64), Error);
+  CHECK_THROWS_AS(decoded({{ChunkFilter::bitshuffle, {0, 5, 0, 0, 2}}}, header + big_endian(64, 4), 64), Error);
+  CHECK_THROWS_AS(decoded({{ChunkFilter::bitshuffle, {0, 5, 2, 0, 2}}}, header + big_endian(6, 4), 64), Error);
+  CHECK_THROWS_AS(decoded({{ChunkFilter::lzf}}, "\x20\x05", 3), Error);  // It copies from before the start.
+  CHECK_FALSE(can_decode({{307}}));
+  CHECK_FALSE(can_decode({{ChunkFilter::zstd}, {ChunkFilter::deflate}}));
+}
+
+}  // namespace
+}  // namespace hst

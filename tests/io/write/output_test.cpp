@@ -1,0 +1,321 @@
+// The outputs, config files and pictures, without an engine. tests/commands reads the formats with other libraries.
+#include <tiffio.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "engine/settings_table.hpp"
+#include "filters/base/thread_pool.hpp"
+#include "io/config.hpp"
+#include "io/file.hpp"
+#include "io/hdf5/handle.hpp"
+#include "io/paths.hpp"
+#include "io/picture/plot.hpp"
+#include "io/picture/preview.hpp"
+#include "io/write/open_output.hpp"
+#include "io/write/tiff_layout.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/folders.hpp"
+
+namespace hst {
+namespace {
+
+using Names = std::vector<std::string>;
+using test::ScratchFolder;
+
+struct Volume {
+  VolumeInfo info;
+  std::vector<std::byte> bytes;
+
+  explicit Volume(Shape shape = {7, 9, 5}, SampleType type = SampleType::uint16, unsigned seed = 1)
+      : info{.shape = shape, .type = type, .slice_numbers = {0, shape.planes, 1}, .settings = Settings{}},
+        bytes(shape.size() * sample_bytes(type)) {
+    std::mt19937 random(seed);
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
+  }
+
+  void write(Sink& sink, Index slice, Index band = 4) const {
+    for (Index piece = 0; piece * band < info.shape.rows; ++piece) {
+      const Range rows = Range{0, info.shape.rows}.piece(piece, band);
+      const Index offset = slice * info.slice_bytes() + rows.begin * info.row_bytes();
+      sink.write(slice, rows, std::span(bytes).subspan(offset, rows.size() * info.row_bytes()));
+    }
+  }
+
+  // Gives how many of the slices were not there yet.
+  Index write_missing(Sink& sink, Range slices) const {
+    Index count = 0;
+    for (Index slice = slices.begin; slice < slices.end; ++slice) {
+      if (sink.has({slice, slice + 1})) continue;
+      write(sink, slice);
+      sink.commit({slice, slice + 1});
+      ++count;
+    }
+    return count;
+  }
+
+  void interrupt_after(Index slices, const OutputRequest& request) const {
+    const auto output = open_output(request);
+    output->begin(info);
+    write_missing(*output, {0, slices});
+  }
+
+  Index store(const OutputRequest& request) const {
+    const auto output = open_output(request);
+    output->begin(info);
+    const Index count = write_missing(*output, {0, info.shape.planes});
+    output->finish();
+    REQUIRE(is_in(*output));
+    return count;
+  }
+
+  bool is_in(Output& output) const {
+    std::vector<std::byte> got(bytes.size());
+    for (Index slice = 0; slice < info.shape.planes; ++slice)
+      output.read(slice, {0, info.shape.rows}, std::span(got).subspan(slice * info.slice_bytes(), info.slice_bytes()));
+    return got == bytes;
+  }
+
+  bool is_read_by_hdf5_from(const std::string& path) const {
+    const h5::Lock lock;
+    const h5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path);
+    const h5::Handle data(H5Dopen2(file.get(), "/entry/data/data", H5P_DEFAULT), path),
+        type(H5Dget_type(data.get()), path);
+    std::vector<std::byte> got(bytes.size());
+    h5::check(H5Dread(data.get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, got.data()), path);
+    return got == bytes;
+  }
+
+  bool is_read_by_libtiff_from(const std::string& path) const {
+    const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(TIFFOpen(path.c_str(), "rc"), TIFFClose);
+    std::vector<std::byte> got;
+    for (bool more = tiff != nullptr; more; more = TIFFReadDirectory(tiff.get()) == 1) {
+      got.resize(got.size() + info.slice_bytes());
+      TIFFReadEncodedStrip(tiff.get(), 0, &got[got.size() - info.slice_bytes()], info.slice_bytes());
+    }
+    return got == bytes;
+  }
+};
+
+constexpr const char* all_formats[] = {"a.h5", "parts.h5", "a.tif", "a/", "a.zarr"};
+
+OutputRequest request_for(const ScratchFolder& folder, const std::string& name) {
+  return {.name = folder / name, .parts = name == "parts.h5" ? 3 : 1};
+}
+
+TEST_CASE("every format gives back what many threads wrote in any order", "[write]") {
+  const int type = GENERATE(range(0, 11));
+  std::mt19937 random(type);
+  const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
+  const Volume volume({up_to(40), up_to(type % 3 == 0 ? 300 : 20), up_to(type % 3 == 1 ? 600 : 20)},
+                      static_cast<SampleType>(type), type);
+  ThreadPool pool(3);
+  for (const std::string name : all_formats) {
+    CAPTURE(type, name);
+    const ScratchFolder folder;
+    std::vector<Index> order(volume.info.shape.planes);
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), random);
+    const Index band = up_to(volume.info.shape.rows);
+
+    const auto output = open_output(request_for(folder, name));
+    REQUIRE(paths::names_in(folder.path()).empty());
+    output->begin(volume.info);
+    pool.for_each(std::ssize(order), [&](Index turn, int) {
+      volume.write(*output, order[turn], band);
+      output->commit({order[turn], order[turn] + 1});
+    });
+    REQUIRE_FALSE(paths::exists(folder / name));
+    output->finish();
+
+    CHECK(volume.is_in(*output));
+    if (name.ends_with(".h5")) CHECK(volume.is_read_by_hdf5_from(folder / name));
+    if (name.ends_with(".tif")) CHECK(volume.is_read_by_libtiff_from(folder / name));
+    CHECK_FALSE(paths::exists(folder / (paths::name_of(name) + ".partial")));
+  }
+}
+
+TEST_CASE("a TIFF that passes 4 GiB is a BigTIFF with its last page in place", "[write]") {
+  const ScratchFolder folder;
+  const VolumeInfo volume{.shape = {300, 2048, 2048}, .type = SampleType::float32};
+  const std::string header = tiff_header(volume, 300, true, "");
+  const float last = 2.5F;
+  const File file(folder / "big.tif", File::Mode::create);  // Sparse.
+  file.write_at(0, paths::bytes_of_text(header));
+  file.write_at(std::ssize(header) + 300 * volume.slice_bytes() - 4, std::as_bytes(std::span(&last, 1)));
+
+  const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(TIFFOpen(file.path().c_str(), "rm"), TIFFClose);
+  REQUIRE(tiff);
+  CHECK(TIFFIsBigTIFF(tiff.get()));
+  REQUIRE(TIFFSetDirectory(tiff.get(), 299) == 1);
+  std::vector<float> row(2048);
+  REQUIRE(TIFFReadScanline(tiff.get(), row.data(), 2047) == 1);
+  CHECK(row.back() == last);
+  CHECK(tiff_header(volume, 255, true, "")[2] == TIFF_VERSION_CLASSIC);
+}
+
+TEST_CASE("an unfinished output", "[write]") {
+  const std::string name = GENERATE(from_range(std::begin(all_formats), std::end(all_formats)));
+  CAPTURE(name);
+  const ScratchFolder folder;
+  OutputRequest request = request_for(folder, name);
+  const std::string work = folder / (paths::name_of(name) + ".partial");
+  Volume volume;
+
+  SECTION("leaves nothing if nothing was committed, or if it has no settings") {
+    volume.interrupt_after(0, request);
+    volume.info.settings.reset();
+    volume.interrupt_after(3, request);
+    CHECK(paths::names_in(folder.path()).empty());
+  }
+  SECTION("cannot be finished with a slice missing") {
+    const auto output = open_output(request);
+    output->begin(volume.info);
+    volume.write_missing(*output, {0, 6});
+    CHECK_THROWS_WITH(output->finish(), mentions("slice 6"));
+    CHECK_FALSE(paths::exists(request.name));
+  }
+  SECTION("is resumed where it stopped, and only once") {
+    request.resume = true;
+    volume.interrupt_after(2, request);
+    volume.interrupt_after(4, request);
+    CHECK(paths::names_in(folder.path()) == Names{paths::name_of(work)});
+    volume.info.settings->threads = 5;
+    CHECK(volume.store(request) == 3);
+    CHECK(volume.store(request) == 0);
+    CHECK_FALSE(paths::exists(work));
+  }
+  SECTION("loses only the slices of a line that a crash cut short") {
+    volume.interrupt_after(4, request);
+    const File state(work + "/state", File::Mode::update);
+    state.resize(state.size() - 1);
+    request.resume = true;
+    CHECK(volume.store(request) == 4);
+  }
+  SECTION("starts afresh if its files have gone") {
+    volume.interrupt_after(4, request);
+    const std::string victim = name == "a/"         ? "volume/slice_00002.tif"
+                               : name == "a.zarr"   ? "volume/0/0/0/0"
+                               : name == "parts.h5" ? "parts_parts"
+                                                    : "volume";
+    paths::remove_tree(concat(work, "/new/", victim));
+    request.resume = true;
+    CHECK(volume.store(request) == 7);
+  }
+  SECTION("refuses other settings and other inputs, and stays as it was") {
+    request.inputs = {folder / "scan"};
+    request.resume = true;
+    paths::replace_file(folder / "scan", "one");
+    volume.interrupt_after(4, request);
+    Volume other = volume;
+    other.info.settings->filter = Window::hann;
+    CHECK_THROWS_WITH(other.store(request), mentions("--filter ramp, not hann"));
+    OutputRequest changed = request;
+    paths::replace_file(changed.inputs[0] = folder / "scan2", "two");
+    CHECK_THROWS_WITH(volume.store(changed), mentions("another scan"));
+    CHECK(volume.store(request) == 3);
+    CHECK_THROWS_WITH(other.store(request), mentions("--filter ramp, not hann"));
+  }
+  SECTION("keeps a second run out") {
+    request.overwrite = true;
+    const auto first = open_output(request), early_second = open_output(request);
+    first->begin(volume.info);
+    CHECK_THROWS_WITH(open_output(request), mentions("another run"));
+    CHECK_THROWS_WITH(early_second->begin(volume.info), mentions("another run"));
+    volume.write_missing(*first, {0, 7});
+    first->finish();
+    CHECK(volume.is_in(*first));
+  }
+  SECTION("keeps the old result until the new one is whole") {
+    volume.store(request);
+    CHECK_THROWS_WITH(open_output(request), mentions("--overwrite"));
+    Volume newer({5, 9, 5}, SampleType::uint16, 2);
+    request.overwrite = true;
+    newer.interrupt_after(2, request);
+    if (name.ends_with(".h5")) CHECK(volume.is_read_by_hdf5_from(request.name));
+    request.overwrite = false;
+    request.resume = true;
+    CHECK(newer.store(request) == 3);
+    if (name == "parts.h5") CHECK(paths::names_in(folder / "parts_parts").size() == 3);
+    if (name == "a/") CHECK(paths::names_in(request.name).size() == 5);
+  }
+  SECTION("is refused at once if the disk cannot hold it") {
+    volume.info.shape = {200000, 65536, 65536};
+    CHECK_THROWS_WITH(open_output(request)->begin(volume.info), mentions("No space left"));
+    CHECK(paths::names_in(folder.path()).empty());
+  }
+}
+
+TEST_CASE("a run that fails while it moves its files into place is finished by the next", "[write]") {
+  const ScratchFolder folder;
+  OutputRequest request = request_for(folder, "parts.h5");
+  const Volume volume;
+  {
+    const auto output = open_output(request);
+    output->begin(volume.info);
+    volume.write_missing(*output, {0, 7});
+    paths::replace_file(folder / "parts_parts", "in the way");
+    CHECK_THROWS_WITH(output->finish(), mentions("parts_parts"));
+  }
+  paths::remove_tree(folder / "parts_parts");
+  CHECK_THROWS_WITH(open_output(request), mentions("--resume"));
+  request.resume = true;
+  CHECK(volume.store(request) == 0);
+  CHECK(volume.is_read_by_hdf5_from(request.name));
+  CHECK(paths::names_in(folder.path()) == Names{"parts.h5", "parts_parts"});
+}
+
+TEST_CASE("config text gives back every setting", "[config]") {
+  const ScratchFolder folder;
+  const std::string text = GENERATE(as<std::string>(), "1.50", "007", "-0", "12", "true", "1e+06",
+                                    "a \"b\" \\ c\n\t\x7f\x01", "x = 1 # 100% {} 断层 🦷");
+  Settings settings{.flats = text, .center = 1e-7, .tilt_deg = -20.125, .overwrite = true, .memory_bytes = 1000000};
+  find_setting("sweep").set(settings, "roll=-1:1:0.25");
+  paths::replace_file(folder / "a.toml", config_text(settings));
+
+  Settings read{.darks = "to be reset"};
+  apply_config(folder / "a.toml", read);
+  for (const Setting& setting : settings_table()) CHECK(setting.get(read) == setting.get(settings));
+}
+
+TEST_CASE("the grey range leaves out outliers and is never empty", "[picture]") {
+  std::vector<float> values(10001);
+  std::iota(values.begin(), values.end(), 0.0F);
+  values[0] = -1e30F, values[5000] = NAN, values.back() = 1e30F;
+  CHECK_THAT(grey_range(values).low, WithinAbs(0, 100));
+  CHECK_THAT(grey_range(values).high, WithinAbs(10000, 100));
+  for (const float only : {0.0F, 1e-30F, -3.0F, NAN})
+    CHECK(grey_range({only, only}).low < grey_range({only, only}).high);
+}
+
+TEST_CASE("a thumbnail holds the means of blocks, in the volume's units", "[picture]") {
+  const VolumeInfo volume{.type = SampleType::uint8, .scale = IntegerScale{0.5, -1}};
+  const std::uint8_t rows[3][3] = {{0, 4, 10}, {8, 12, 30}, {2, 6, 200}};
+  Thumbnail thumbnail(3, 3, 2, 2);
+  for (Index row = 0; row < 3; ++row) thumbnail.add(volume, row, 0, std::as_bytes(std::span(rows[row])));
+  CHECK(thumbnail.pixels() == std::vector<float>{2, 9, 1, 99});
+}
+
+TEST_CASE("a plot puts its peak and its mark at their value, and takes any numbers", "[picture]") {
+  Canvas canvas(600, 300);
+  draw_plot(canvas, {0, 0, 600, 300}, {.x = {1, 2, 3, 9}, .y = {0, 1, 5, 0}, .marked_x = 3});
+  const auto topmost = [&](Color color) {
+    for (Index at = 0; at < canvas.width() * canvas.height(); ++at)
+      if (canvas.at(at % canvas.width(), at / canvas.width()) == color) return at % canvas.width();
+    return Index{-100};
+  };
+  CHECK(topmost(colors::mark) > 100);
+  CHECK(topmost(colors::mark) < 250);
+  CHECK(std::abs(topmost(colors::curve) - topmost(colors::mark)) <= 3);
+
+  const ScratchFolder folder;
+  for (const std::vector<double>& y : {std::vector<double>{}, {7, 7, 7}, {NAN, INFINITY, 1e300}, {0, 1e-300, 0}}) {
+    write_plot({.title = "断层 {} %s", .x = {1, 2, 3}, .y = y}, folder / "plot.png");
+    CHECK(paths::read_file(folder / "plot.png").starts_with("\x89PNG"));
+  }
+}
+
+}  // namespace
+}  // namespace hst
