@@ -191,11 +191,17 @@ class StagedOutput : public Output {
     check_space(request_.name, work_.path(), store_->bytes() - present, !replaces_.empty());
   }
 
+  void warn_of_another_version(const std::string& earlier) const {
+    if (version_in(earlier) != version_in(record_))
+      observer_.warn(concat("the slices kept in ", request_.name, " were made by hst ", version_in(earlier),
+                            ", and lack any correction since; to make all anew, use --overwrite without --resume"));
+  }
+
   bool resume_unfinished() {
     const std::optional<RunState> state = read_state(work_.state_path());
     if (!state || !paths::exists(work_.volume_path())) return false;
     const auto difference =
-        state->record.empty() ? "by another version of hst, or is damaged" : difference_between(state->record, record_);
+        state->record.empty() ? "by a later version of hst, or is damaged" : difference_between(state->record, record_);
     if (difference)
       throw UsageError(concat("cannot resume ", request_.name, ": what exists of it was made ", *difference,
                               "; repeat that run's call, or start afresh without --resume"));
@@ -213,6 +219,7 @@ class StagedOutput : public Output {
     check_room(count_of(kept_));
     observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
                           count_text(volume_.shape.planes, "slice"), " are done"));
+    warn_of_another_version(state->record);
     journal_.emplace(work_.state_path(), RunState{record_, replaces_, kept_}, *store_);
     return true;
   }
@@ -221,9 +228,10 @@ class StagedOutput : public Output {
   bool accept_finished() {
     if (replaces_.empty()) return false;
     const std::vector<Range> all{{0, volume_.shape.planes}};
+    std::string earlier;
     try {
-      if (const auto difference = difference_between(format_.record_of(path_), record_))
-        throw Error("it was made " + *difference);
+      earlier = format_.record_of(path_);
+      if (const auto difference = difference_between(earlier, record_)) throw Error("it was made " + *difference);
       open_store(path_, File::Mode::read, all);
     } catch (const Error& error) {
       if (request_.overwrite) return false;
@@ -234,6 +242,7 @@ class StagedOutput : public Output {
     was_finished_ = true;
     work_.remove();
     observer_.note(concat(request_.name, " is already whole"));
+    warn_of_another_version(earlier);
     return true;
   }
 

@@ -53,6 +53,12 @@ std::string words_for(const Json& value) {
   return text.empty() ? "(not set)" : text;
 }
 
+bool has_unknown_setting(const Json& then, const Json& today) {
+  const Json old_settings = member(then, "settings"), known = member(today, "settings");
+  const auto items = old_settings.items();
+  return std::any_of(items.begin(), items.end(), [&](const auto& item) { return !known.contains(item.key()); });
+}
+
 }  // namespace
 
 Settings settings_to_store(const VolumeInfo& volume) {
@@ -91,12 +97,16 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
   return json_text(record);
 }
 
+std::string version_in(const std::string& record) {
+  return words_for(member(Json::parse(record, nullptr, false), "version"));
+}
+
 std::optional<std::string> difference_between(const std::string& earlier, const std::string& now) {
   const Json then = Json::parse(earlier, nullptr, false), today = Json::parse(now);
   if (!then.is_object() || !then.contains("settings")) return "by another program than hst-recon";
   const auto differs = [&](std::string_view key) { return member(then, key) != member(today, key); };
-  if (differs("version") || differs("format_version"))
-    return concat("by another version of hst (", words_for(member(then, "version")), ")");
+  if (differs("format_version") || has_unknown_setting(then, today))
+    return concat("by a later version of hst (", words_for(member(then, "version")), ")");
 
   const std::string other_scan =
       concat("from another scan (", words_for(member(then, "scan")), "), or an input file has changed since");
@@ -104,7 +114,8 @@ std::optional<std::string> difference_between(const std::string& earlier, const 
   const bool same_inputs = !differs("fingerprint");
   std::string changes;
   for (const Setting& setting : settings_table()) {
-    const Json old_value = member(member(then, "settings"), setting.name);
+    Json old_value = member(member(then, "settings"), setting.name);
+    if (old_value.is_null()) old_value = setting.get({});  // A new setting's default does what was done without it.
     const Json new_value = member(member(today, "settings"), setting.name);
     if (setting.affects == Setting::Affects::volume && old_value != new_value)
       changes += concat(changes.empty() ? "with" : ", and", " --", setting.name, ' ', words_for(old_value), ", not ",

@@ -22,7 +22,11 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request);
 // Whether hst made this text.
 inline bool is_record(std::string_view text) { return text.starts_with(R"({"program":"hst",)"); }
 
+// The version of hst that made a record.
+std::string version_in(const std::string& record);
+
 // Why a volume made as `earlier` says would not equal one made as `now` says, in words that follow "it was made".
+// An earlier version of hst is no such reason.
 std::optional<std::string> difference_between(const std::string& earlier, const std::string& now);
 
 }  // namespace hst
