@@ -6,8 +6,8 @@
 #include "engine/engine.hpp"
 #include "io/paths.hpp"
 #include "io/write/hdf5_writing.hpp"
+#include "io/write/staged_file.hpp"
 #include "io/write/target.hpp"
-#include "io/write/work_folder.hpp"
 
 namespace hst {
 namespace {
@@ -15,52 +15,6 @@ namespace {
 using h5::Handle;
 
 constexpr Index format_version = 1;
-
-// One file, which grows under another name.
-class StagedFile {
- public:
-  StagedFile(const OutputRequest& request, Observer observer)
-      : request_(request),
-        observer_(std::move(observer)),
-        work_(paths::resolved(request.name), request.name, nexus_format) {
-    check_target(request, nexus_format, work_.path());
-    work_.check_free();
-    check_may_replace();
-  }
-  ~StagedFile() {
-    try {
-      if (work_.is_locked() && !work_.is_publishing()) work_.remove();
-    } catch (const std::exception&) {
-      // The result, or the error that ended the run, matters more.
-    }
-  }
-
-  const std::string& name() const { return request_.name; }
-
-  // Gives the path to write to.
-  std::string begin() {
-    work_.lock(observer_);
-    if (work_.is_publishing()) work_.finish_publishing();
-    work_.clear();
-    paths::make_folder(paths::folder_of(work_.volume_path()));
-    return work_.volume_path();
-  }
-  void publish() const {
-    paths::sync_files({work_.volume_path()});
-    check_may_replace();
-    work_.publish();
-  }
-
- private:
-  void check_may_replace() const {
-    if (!request_.overwrite && paths::exists(name()))
-      throw UsageError(concat(name(), " exists; add --overwrite to replace it, or choose another output"));
-  }
-
-  OutputRequest request_;
-  Observer observer_;
-  WorkFolder work_;
-};
 
 // A line for each bin, with a column or two for each frame.
 class TextFile final : public PatternFile {
@@ -72,8 +26,8 @@ class TextFile final : public PatternFile {
 
   void begin(const PatternsInfo& info) override {
     info_ = info;
-    path_ = staged_.begin();
     values_.resize(info.frames * columns_a_frame_ * info.radial.size());
+    path_ = staged_.begin(std::ssize(values_) * std::ssize(std::string_view(" 0")));  // The least that it can take.
   }
 
   void write(Index first_frame, View<const float> patterns) override {
@@ -123,7 +77,7 @@ class Hdf5File : public PatternFile {
   // It holds HDF5's lock, which the readers need too, so it is made anew for each piece of work.
   h5::Writer writer() const { return h5::Writer(staged_.name()); }
 
-  const Handle& create() { return file_ = writer().file(staged_.begin()); }
+  const Handle& create(Index values) { return file_ = writer().file(staged_.begin(values * bytes_of<float>)); }
 
   // Stacks are numbered as they are added.
   const Handle& add_stack(const Handle& group, const char* name, const std::vector<hsize_t>& sizes) {
@@ -175,7 +129,7 @@ class NexusFile final : public Hdf5File {
 
   void begin(const PatternsInfo& info) override {
     const h5::Writer h5 = writer();
-    const Handle& file = create();
+    const Handle& file = create(info.frames * pattern_rows * std::ssize(info.radial));
     const Handle entry = h5.group(file, "entry", "NXentry"), data = h5.group(entry, "data", "NXdata");
     h5.attribute(file, "default", "entry");
     h5.attribute(entry, "default", "data");
@@ -206,7 +160,7 @@ class SinogramFile final : public Hdf5File {
 
   void begin(const PatternsInfo& info) override {
     const h5::Writer h5 = writer();
-    const Handle& file = create();
+    const Handle& file = create(info.frames * std::ssize(info.radial));
     const Handle exchange = h5.group(file, "exchange", "NXcollection");
     h5.dataset(file, "implements", "exchange:process");
     std::vector<double> angles(scan_.angles);
@@ -249,11 +203,11 @@ class SinogramFile final : public Hdf5File {
 
 std::unique_ptr<PatternFile> open_pattern_file(const OutputRequest& request, Index values,
                                                const std::optional<SinogramScan>& sinograms, const Observer& observer) {
-  const std::string extension = request.name.ends_with('/') ? "" : paths::extension_of(request.name);
-  if (extension == ".h5" || extension == ".hdf5" || extension == ".nx" || extension == ".nxs") {
+  if (is_hdf5_name(request.name)) {
     if (sinograms) return std::make_unique<SinogramFile>(request, *sinograms, observer);
     return std::make_unique<NexusFile>(request, observer);
   }
+  const std::string extension = request.name.ends_with('/') ? "" : paths::extension_of(request.name);
   if (extension != ".xy" && extension != ".xye")
     throw UsageError(concat("--output '", request.name,
                             "' names no format; end it in .h5, .hdf5, .nx or .nxs for HDF5, or .xy or .xye for text"));

@@ -3,8 +3,8 @@
 #include "engine/engine.hpp"
 #include "engine/host.hpp"
 #include "io/phantom/frame_stack.hpp"
+#include "io/write/staged_file.hpp"
 #include "io/write/target.hpp"
-#include "io/write/whole_file.hpp"
 
 namespace hst {
 namespace {
@@ -108,16 +108,17 @@ void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Obser
       (info.projections + info.flat_frames() + info.darks) * info.rows * info.columns * sample_bytes(info.type);
 
   ThreadPool pool(narrow<int>(file.threads.value_or(usable_cores())));
-  const auto write = [&](const std::string& path) {
+  StagedFile staged({.name = file.name, .overwrite = file.overwrite}, observer);
+  const std::string path = staged.begin(file.compression == Compression::none ? bytes : 0);
+  {
     const h5::Writer h5(file.name);
     Handle root = h5.file(path);
     write_truth(h5, h5.group(root, "phantom", "NXcollection"), spec);
     (file.layout == PhantomFile::Layout::nxtomo ? write_nxtomo : write_exchange)({h5, scan, file, pool, observer},
                                                                                  root);
     h5.close(root);
-  };
-  write_whole_file({.name = file.name, .overwrite = file.overwrite}, file.compression == Compression::none ? bytes : 0,
-                   write, observer);
+  }
+  staged.publish();
 }
 
 }  // namespace hst
