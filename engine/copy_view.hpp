@@ -46,7 +46,13 @@ inline void copy_on_host(const AnyView& to, const AnyConstView& from) {
 
 // It only joins the queue.
 inline void copy_view(Backend& queue, const AnyView& to, const AnyConstView& from) {
-  for_each_copy(to, from, [&](const Copy& copy) { queue.copy(copy); });
+  for_each_copy(to, from, [&](const Copy& copy) {
+    if (copy.to_pitch >= 0 && copy.from_pitch >= 0) return queue.copy(copy);
+    // One copy cannot run backwards, as a flipped view does.
+    for (Index row = 0; row < copy.rows; ++row)
+      queue.copy({static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+                  static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.row_bytes});
+  });
 }
 
 }  // namespace hst

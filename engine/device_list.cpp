@@ -1,18 +1,13 @@
 #include "engine/device_list.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <future>
 
 #include "engine/devices.hpp"
-#include "engine/parse.hpp"
 #include "engine/reusing_backend.hpp"
 
 namespace hst {
 namespace {
-
-constexpr Index longest_list = 64;
 
 // A context takes a good part of a second to make, so several are made side by side.
 std::future<std::unique_ptr<Backend>> start_opening(std::string name) {
@@ -24,35 +19,6 @@ void announce(const Backend& backend, const Observer& observer) {
 }
 
 }  // namespace
-
-std::vector<std::string> split_devices(std::string_view device) {
-  if (device == "auto" || device == "cpu" || device == "cuda") return {std::string(device)};
-  constexpr std::string_view prefix = "cuda:";
-  std::vector<std::string> names;
-  try {
-    if (device.starts_with(prefix))
-      for (std::string_view number : split(device.substr(prefix.size()), ',')) {
-        if (!names.empty() && number.starts_with(prefix)) number.remove_prefix(prefix.size());
-        names.push_back(concat(prefix, parse_integer(number, 0, 1023)));
-      }
-  } catch (const UsageError&) {  // The message below says more.
-    names.clear();
-  }
-  if (names.empty())
-    throw UsageError(concat("--device: expected auto, cpu, cuda, cuda:N or a list like cuda:0,1, not '", device, "'"));
-  if (std::ssize(names) > longest_list) throw UsageError(concat("--device: list at most ", longest_list, " GPUs"));
-  return names;
-}
-
-int visible_gpus() {
-  if (HST_WITH_CUDA == 0) return 0;
-  const std::unique_ptr<void, int (*)(void*)> driver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NODELETE), dlclose);
-  if (!driver) return 0;
-  const auto start = reinterpret_cast<int (*)(unsigned flags)>(dlsym(driver.get(), "cuInit"));
-  const auto get_count = reinterpret_cast<int (*)(int* count)>(dlsym(driver.get(), "cuDeviceGetCount"));
-  int count = 0;
-  return start != nullptr && get_count != nullptr && start(0) == 0 && get_count(&count) == 0 ? count : 0;
-}
 
 std::string joined_names(std::span<Backend* const> devices) {
   std::string text = devices.front()->device().name();

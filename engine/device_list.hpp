@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/observer.hpp"
@@ -14,12 +13,6 @@
 namespace hst {
 
 class ReusingBackend;
-
-// "cuda:0,1" gives cuda:0 and cuda:1; auto, cpu and cuda stay as they are. Anything else is a UsageError.
-std::vector<std::string> split_devices(std::string_view device);
-
-// 0 without a driver, or in a build without CUDA. It opens no context.
-int visible_gpus();
 
 // As --device would name them, such as "cuda:0,1".
 std::string joined_names(std::span<Backend* const> devices);

@@ -16,6 +16,8 @@
 namespace hst {
 namespace {
 
+constexpr std::string_view gpu_prefix = "cuda:";
+
 #if !HST_WITH_CUDA
 std::unique_ptr<Backend> make_cuda_backend(int /*ordinal*/, void* /*stream*/) {
   throw Error("this hst was built without CUDA");
@@ -27,28 +29,48 @@ void wait_for_cuda_stream(int /*ordinal*/, void* /*stream*/) {}
 Index less_reserve(Index free) { return free - std::min(std::max(free / 10, 256 * mib), free / 2); }
 
 int gpu_number(std::string_view device) {
-  if (device == "cuda") return 0;
-  constexpr std::string_view prefix = "cuda:";
-  try {
-    if (device.starts_with(prefix)) {
-      std::vector<Index> numbers;
-      for (const std::string_view number : split(device.substr(prefix.size()), ','))
-        numbers.push_back(parse_integer(number, 0, 1023));
-      return static_cast<int>(numbers.at(0));
-    }
-  } catch (const UsageError&) {  // The message below says more.
-  }
-  throw UsageError(concat("--device: expected auto, cpu, cuda or cuda:N, not '", device, "'"));
+  const std::vector<std::string> names = split_devices(device);
+  if (names.size() > 1) throw UsageError(concat("--device ", device, ": this works on one GPU; name only one"));
+  return names[0].starts_with(gpu_prefix) ? static_cast<int>(parse_integer(names[0].substr(gpu_prefix.size()), 0)) : 0;
 }
 
 }  // namespace
+
+std::vector<std::string> split_devices(std::string_view device) {
+  if (device == "auto" || device == "cpu" || device == "cuda") return {std::string(device)};
+  constexpr Index longest_list = 64;
+  std::vector<std::string> names;
+  try {
+    if (device.starts_with(gpu_prefix))
+      for (std::string_view number : split(device.substr(gpu_prefix.size()), ',')) {
+        if (!names.empty() && number.starts_with(gpu_prefix)) number.remove_prefix(gpu_prefix.size());
+        names.push_back(concat(gpu_prefix, parse_integer(number, 0, 1023)));
+      }
+  } catch (const UsageError&) {  // The message below says more.
+    names.clear();
+  }
+  if (names.empty())
+    throw UsageError(concat("--device: expected auto, cpu, cuda, cuda:N or a list like cuda:0,1, not '", device, "'"));
+  if (std::ssize(names) > longest_list) throw UsageError(concat("--device: list at most ", longest_list, " GPUs"));
+  return names;
+}
+
+int visible_gpus() {
+  if (HST_WITH_CUDA == 0) return 0;
+  const std::unique_ptr<void, int (*)(void*)> driver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NODELETE), dlclose);
+  if (!driver) return 0;
+  const auto start = reinterpret_cast<int (*)(unsigned flags)>(dlsym(driver.get(), "cuInit"));
+  const auto get_count = reinterpret_cast<int (*)(int* count)>(dlsym(driver.get(), "cuDeviceGetCount"));
+  int count = 0;
+  return start != nullptr && get_count != nullptr && start(0) == 0 && get_count(&count) == 0 ? count : 0;
+}
 
 std::unique_ptr<Backend> open_backend(std::string_view device, int threads, const Observer& observer,
                                       void* cuda_stream) {
   std::unique_ptr<Backend> backend;
   std::string why_no_gpu;
   if (device != "cpu") {
-    const int number = device == "auto" ? 0 : gpu_number(device);
+    const int number = gpu_number(device);
     try {
       backend = make_cuda_backend(number, cuda_stream);
     } catch (const Error& error) {

@@ -3,14 +3,22 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/observer.hpp"
 #include "filters/base/backend.hpp"
 
 namespace hst {
 
-// `device` is auto, cpu, cuda, or cuda:N,... for the first of a list. auto takes the first GPU if it can be used, else
+// "cuda:0,1" gives cuda:0 and cuda:1; auto, cpu and cuda stay as they are. Anything else is a UsageError.
+std::vector<std::string> split_devices(std::string_view device);
+
+// 0 without a driver, or in a build without CUDA. It opens no context.
+int visible_gpus();
+
+// `device` is auto, cpu, cuda or cuda:N. auto takes the first GPU if it can be used, else
 // the CPU. The observer hears which it is. `threads` of 0 means one for each usable core. A GPU works on `cuda_stream`,
 // if there is one, which must outlive the back end.
 std::unique_ptr<Backend> open_backend(std::string_view device, int threads = 0, const Observer& observer = {},

@@ -6,6 +6,7 @@
 #include "engine/axis/find_axis.hpp"
 #include "engine/axis/sweep.hpp"
 #include "engine/device_list.hpp"
+#include "engine/plan/plan_text.hpp"
 #include "engine/settings_table.hpp"
 #include "engine/teamwork.hpp"
 #include "filters/statistics.hpp"
@@ -90,11 +91,7 @@ Report run(std::span<Backend* const> devices, const Settings& budgets, const Sou
   Stopwatch whole, watch;
   StageTimes times;
   Report report;
-  Observer observer = caller;
-  observer.on_message = [&](Severity severity, const std::string& message) {
-    if (severity == Severity::warning) report.warnings.push_back(message);
-    if (caller.on_message) caller.on_message(severity, message);
-  };
+  const Observer observer = collecting_warnings(caller, report.warnings);
 
   const ScanInfo& scan = source.info();
   const Job trial = trial_job(scan, given, {});
@@ -174,9 +171,9 @@ std::string describe_plan(const Source& source, const Settings& settings, const 
   const Job job = trial_job(source.info(), settings, observer);
   DeviceList devices = open_devices(source, job, {});
   const Workshop workshop(devices.all(), source, devices.begin_run(), observer);
-  std::string text = describe(job, workshop.plan(job), workshop.machine());
+  std::string text = plan_text(job, workshop.plan(job), workshop.machine());
   if (const auto shared = workshop.sharing(job))
-    text = concat(describe(job, shared->plan, shared->machine), "shared by: ", joined_names(shared->devices),
+    text = concat(plan_text(job, shared->plan, shared->machine), "shared by: ", joined_names(shared->devices),
                   "; threads and memory are for each\n");
   if (workshop.needs_spool(job)) text += "stripes:   removed in a pass of their own\n";
   if (needs_axis_search(settings)) text += "axis:      to be found first; a half acquisition would widen the slices\n";

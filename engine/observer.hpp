@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "filters/base/error.hpp"
 
@@ -29,5 +30,14 @@ struct Observer {
     if (should_stop && should_stop()) throw Cancelled();
   }
 };
+
+// The same, but it also adds each warning to `warnings`, which must outlive it.
+inline Observer collecting_warnings(Observer observer, std::vector<std::string>& warnings) {
+  observer.on_message = [tell = observer.on_message, &warnings](Severity severity, const std::string& message) {
+    if (severity == Severity::warning) warnings.push_back(message);
+    if (tell) tell(severity, message);
+  };
+  return observer;
+}
 
 }  // namespace hst

@@ -13,13 +13,6 @@ namespace {
   throw UsageError(concat("expected ", expected, ", not '", text, "'"));
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  return lower;
-}
-
 template <class Number>
 std::optional<Number> whole_text_as(std::string_view text) {
   text = trimmed(text);
@@ -31,6 +24,13 @@ std::optional<Number> whole_text_as(std::string_view text) {
 }
 
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower)
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  return lower;
+}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -48,9 +48,21 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
-double parse_number(std::string_view text) {
+std::pair<std::string_view, std::string_view> split_in_two(std::string_view text, char separator,
+                                                           std::string_view form) {
+  const auto pieces = split(text, separator);
+  if (pieces.size() != 2) refuse(text, form);
+  return {pieces[0], pieces[1]};
+}
+
+std::optional<double> number_in(std::string_view text) {
   const auto value = whole_text_as<double>(text);
-  if (!value || !std::isfinite(*value)) refuse(text, "a number, such as 12.5");
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+double parse_number(std::string_view text) {
+  const auto value = number_in(text);
+  if (!value) refuse(text, "a number, such as 12.5");
   return *value;
 }
 
@@ -84,17 +96,22 @@ Index parse_size(std::string_view text) {
 }
 
 Interval parse_interval(std::string_view text) {
-  const auto ends = split(text, ':');
-  if (ends.size() != 2) refuse(text, "LO:HI");
-  const Interval interval{parse_number(ends[0]), parse_number(ends[1])};
+  const auto [low, high] = split_in_two(text, ':', "LO:HI");
+  const Interval interval{parse_number(low), parse_number(high)};
   if (interval.low >= interval.high) refuse(text, "a range whose start is below its end");
   return interval;
 }
 
+Interval parse_turn(std::string_view text) {
+  const auto [from, to] = split_in_two(text, ':', "FROM:TO in degrees");
+  const Interval turn{parse_number(from), parse_number(to)};
+  if (turn.low == turn.high) throw UsageError(concat("the two ends of '", text, "' are the same"));
+  return turn;
+}
+
 Range parse_range(std::string_view text) {
-  const auto ends = split(text, ':');
-  if (ends.size() != 2) refuse(text, "A:B");
-  const Range range{parse_integer(ends[0], 0), parse_integer(ends[1], 0)};
+  const auto [begin, end] = split_in_two(text, ':', "A:B");
+  const Range range{parse_integer(begin, 0), parse_integer(end, 0)};
   if (range.empty()) refuse(text, "a range whose start is below its end");
   return range;
 }

@@ -1,20 +1,29 @@
-// Values as people type them. Each function throws a UsageError that says what it expected.
+// Values as people type them. Each parse function throws a UsageError that says what it expected.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/settings.hpp"
 
 namespace hst {
 
+// Of the ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
+
 std::string_view trimmed(std::string_view text);
 
 // The pieces between separators, trimmed.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// Refuses any other number of pieces, saying that it expected `form`.
+std::pair<std::string_view, std::string_view> split_in_two(std::string_view text, char separator,
+                                                           std::string_view form);
 
 // A finite number.
+std::optional<double> number_in(std::string_view text);
 double parse_number(std::string_view text);
 double parse_positive(std::string_view text);
 
@@ -26,6 +35,9 @@ Index parse_size(std::string_view text);
 
 // LO:HI, with LO below HI.
 Interval parse_interval(std::string_view text);
+
+// FROM:TO in degrees, which may fall.
+Interval parse_turn(std::string_view text);
 
 // A:B, with 0 <= A < B.
 Range parse_range(std::string_view text);

@@ -11,6 +11,7 @@
 #include <random>
 #include <set>
 
+#include "engine/parse.hpp"
 #include "io/file.hpp"
 
 namespace hst::paths {
@@ -37,12 +38,7 @@ std::string folder_of(const std::string& path) {
 std::string name_of(const std::string& path) { return without_slash(path).filename(); }
 std::string stem_of(const std::string& path) { return without_slash(path).stem(); }
 
-std::string extension_of(const std::string& path) {
-  std::string extension = without_slash(path).extension();
-  for (char& letter : extension)
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  return extension;
-}
+std::string extension_of(const std::string& path) { return lower_case(without_slash(path).extension().string()); }
 
 std::string resolved(const std::string& path) {
   std::error_code error;

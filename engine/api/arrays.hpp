@@ -61,4 +61,11 @@ class ArraySink final : public Sink {
   SharedCopier copier_;
 };
 
+// For the interfaces whose arrays carry their type at run time.
+inline View<float> floats_of(std::string_view name, const AnyView& array) {
+  if (array.type != SampleType::float32)
+    throw UsageError(concat(name, ": the type must be float32, not ", name_of(array.type)));
+  return array.as<float>();
+}
+
 }  // namespace hst

@@ -9,8 +9,6 @@
 namespace hst {
 namespace {
 
-std::string shape_text(const Shape& shape) { return concat(shape.planes, " x ", shape.rows, " x ", shape.columns); }
-
 Range addresses_of(const AnyConstView& array) {
   const auto [planes, rows, columns] = array.shape;
   const Index samples = (planes - 1) * array.plane_stride + (rows - 1) * array.row_stride + columns;

@@ -49,4 +49,14 @@ class Workplace {
   std::atomic<bool> busy_ = false;
 };
 
+// Holds the workplace for one operation, with the budgets in force.
+class Operation : Workplace::Call {
+ public:
+  Operation(Workplace& place, const Settings& given) : Call(place), settings_(place.backend().begin_run(given)) {}
+  const Settings& settings() const { return settings_; }
+
+ private:
+  Settings settings_;
+};
+
 }  // namespace hst

@@ -103,9 +103,9 @@ hst_status hst_min_max(hst_engine* engine, const hst_array* values, float* min, 
 hst_status hst_median(hst_engine* engine, const hst_array* frames, const hst_array* filtered,
                       const char* const* options) {
   return guarded([&] {
-    MedianFilter filter;
-    for_each_pair(options, [&](auto name, auto text) { set_option(filter, name, text); });
-    engine_of(engine).median(input("frames", frames), view_of("filtered", filtered), filter);
+    MedianOptions given;
+    for_each_pair(options, [&](auto name, auto text) { given.set(name, text); });
+    engine_of(engine).median(input("frames", frames), view_of("filtered", filtered), given.filter());
   });
 }
 
@@ -113,31 +113,37 @@ hst_status hst_integration_create(hst_engine* engine, const hst_calibration* cal
                                   const char* const* options, const uint8_t* mask, const float* dark, const float* flat,
                                   hst_integration** integration) {
   return create(integration, [&] {
-    const auto [distance, poni1, poni2, rot1, rot2, rot3, pixel1, pixel2, wavelength] =
-        required("calibration", calibration);
-    Calibration geometry{distance, poni1, poni2, rot1, rot2, rot3, pixel1, pixel2};
-    if (wavelength != 0) geometry.wavelength_m = wavelength;
-    if (std::min(rows, columns) < 1 || std::max(rows, columns) > max_detector_side)
-      throw UsageError(concat("a frame must have from 1 to ", max_detector_side, " rows and columns"));
-    const auto frame = [&](const auto* pixels) { return std::span(pixels, pixels != nullptr ? rows * columns : 0); };
-    AzimuthalSettings settings;
-    Corrections corrections{.mask = frame(mask), .dark = frame(dark), .norm = frame(flat)};
-    for_each_pair(options, [&](auto name, auto text) { set_option(settings, corrections, name, text); });
-    return Integration(engine_of(engine), geometry, rows, columns, settings, corrections);
+    IntegrationOptions given;
+    for_each_pair(options, [&](auto name, auto text) { given.set(name, text); });
+    return Integration(engine_of(engine), calibration_of(calibration), rows, columns, given.azimuthal,
+                       corrections_of(given, rows, columns, mask, dark, flat));
+  });
+}
+hst_status hst_integration_from_table(hst_engine* engine, const hst_table* table, int64_t rows, int64_t columns,
+                                      const char* const* options, const uint8_t* mask, const float* dark,
+                                      const float* flat, hst_integration** integration) {
+  return create(integration, [&] {
+    IntegrationOptions given;
+    for_each_pair(options, [&](auto name, auto text) { given.set_for_table(name, text); });
+    const std::vector<TableEntry> entries = entries_of(required("table", table));
+    const TableLayout layout = table->entry_major != 0 ? TableLayout::entry_major : TableLayout::bin_major;
+    return Integration(engine_of(engine), LookUpTable{entries, table->bins, layout}, rows, columns,
+                       corrections_of(given, rows, columns, mask, dark, flat));
   });
 }
 void hst_integration_destroy(hst_integration* integration) { delete integration; }
 hst_status hst_integration_radial(const hst_integration* integration, const double** radial, int64_t* bins) {
   return guarded([&] {
-    required("radial", radial) = required("integration", integration).integration.radial().data();
+    const std::vector<double>& centres = required("integration", integration).integration.radial();
+    required("radial", radial) = centres.empty() ? nullptr : centres.data();
     required("bins", bins) = integration->integration.bins();
   });
 }
 hst_status hst_integrate(hst_integration* integration, const hst_array* frames, float* intensity, float* count,
-                         float* errors) {
+                         float* errors, float* sums) {
   return guarded([&] {
     required("integration", integration)
-        .integration.integrate(input("frames", frames), {intensity, nullptr, count, errors});
+        .integration.integrate(input("frames", frames), {intensity, sums, count, errors});
   });
 }
 

@@ -5,9 +5,9 @@
 #include <cstdio>
 
 #include "engine/api/arrays.hpp"
-#include "engine/api/options.hpp"
 #include "engine/copy_view.hpp"
 #include "engine/devices.hpp"
+#include "engine/images/options.hpp"
 #include "engine/parse.hpp"
 #include "hst/hst.h"
 
@@ -87,6 +87,42 @@ void for_each_pair(const char* const* pairs, const Set& set) {
 inline Settings settings_of(const char* const* pairs, Settings settings = {}) {
   for_each_pair(pairs, [&](std::string_view name, std::string_view value) { set(settings, name, value); });
   return settings;
+}
+
+inline Calibration calibration_of(const hst_calibration* pointer) {
+  const hst_calibration& given = required("calibration", pointer);
+  return {given.distance,
+          given.poni1,
+          given.poni2,
+          given.rot1,
+          given.rot2,
+          given.rot3,
+          given.pixel1,
+          given.pixel2,
+          given.wavelength != 0 ? std::optional(given.wavelength) : std::nullopt,
+          given.rows_reversed != 0,
+          given.columns_reversed != 0};
+}
+
+inline std::vector<TableEntry> entries_of(const hst_table& table) {
+  Index count = 0;
+  if (table.bins < 1 || table.length < 1 || __builtin_mul_overflow(table.bins, table.length, &count))
+    throw UsageError(concat("table: it cannot have ", table.bins, " bins of length ", table.length));
+  if (gpu_holding(&required("entries", table.entries))) throw UsageError("table: it must be in host memory");
+  std::vector<TableEntry> entries(count);
+  std::transform(table.entries, table.entries + count, entries.begin(), [](hst_table_entry entry) {
+    return TableEntry{entry.index, entry.coefficient};
+  });
+  return entries;
+}
+
+inline Corrections corrections_of(const IntegrationOptions& options, Index rows, Index columns,
+                                  const std::uint8_t* mask, const float* dark, const float* flat) {
+  options.check();
+  if (std::min(rows, columns) < 1 || std::max(rows, columns) > max_detector_side)
+    throw UsageError(concat("a frame must have from 1 to ", max_detector_side, " rows and columns"));
+  const auto frame = [&](const auto* pixels) { return std::span(pixels, pixels != nullptr ? rows * columns : 0); };
+  return {frame(mask), frame(dark), 1, frame(flat), options.dummy, options.delta_dummy};
 }
 
 inline Observer observer_of(const hst_callbacks* callbacks) {

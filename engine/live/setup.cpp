@@ -1,9 +1,10 @@
 #include "engine/live/setup.hpp"
 
+#include <array>
+
 #include "engine/api/workplace.hpp"
-#include "engine/devices.hpp"
-#include "engine/host.hpp"
 #include "engine/live/window.hpp"
+#include "engine/run/machine.hpp"
 #include "engine/settings_table.hpp"
 
 namespace hst {
@@ -40,11 +41,8 @@ Job live_job(const LiveSpec& spec, Settings settings) {
   return make_job(scan, settings);
 }
 
-Machine live_machine(const Backend& backend, const Job& job, const LiveSpec& spec) {
-  const Settings& settings = job.settings;
-  Machine machine{backend.device(), settings.memory_bytes.value_or(usable_host_bytes()),
-                  std::min(usable_bytes(backend), settings.gpu_memory_bytes.value_or(INT64_MAX)),
-                  static_cast<int>(settings.threads.value_or(usable_cores()))};
+Machine live_machine(Backend& backend, const Job& job, const LiveSpec& spec) {
+  Machine machine = machine_of(std::array{&backend}, job.settings);
   const Index pixels = spec.rows * spec.columns, slots = spec.queue * pixels * sample_bytes(spec.type);
   const Index device = LiveWindow::device_bytes(job, spec.window) + 4 * pixels * bytes_of<float>;
   const Index host = slots + 5 * pixels * bytes_of<double>;

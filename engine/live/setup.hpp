@@ -10,6 +10,6 @@ namespace hst {
 Job live_job(const LiveSpec& spec, Settings settings);
 
 // Refuses what cannot fit before anything is allocated.
-Machine live_machine(const Backend& backend, const Job& job, const LiveSpec& spec);
+Machine live_machine(Backend& backend, const Job& job, const LiveSpec& spec);
 
 }  // namespace hst

@@ -4,7 +4,7 @@
 
 #include "engine/api/backprojection.hpp"
 #include "engine/copy_view.hpp"
-#include "filters/median/median.hpp"
+#include "engine/plan/footprint.hpp"
 #include "filters/pixel_job.hpp"
 
 namespace hst {
@@ -20,10 +20,12 @@ Shape ring_shape(const Job& job, Index capacity) {
 
 Shape batch_shape(const Job& job) { return {LiveWindow::batch_size(job), job.binned.rows, job.binned.columns}; }
 
-Index work_bytes(const Job& job) {
-  return 2 * LiveWindow::batch_size(job) *
-         std::max(job.scan.rows * job.scan.columns, job.working.rows * job.working.columns) * bytes_of<float>;
+Index work_floats(const Job& job) {
+  return LiveWindow::batch_size(job) *
+         std::max(job.scan.rows * job.scan.columns, job.working.rows * job.working.columns);
 }
+
+Index work_bytes(const Job& job) { return 2 * work_floats(job) * bytes_of<float>; }
 
 // The tile is one frame at most, since frames mostly come one by one.
 RampSpec ramp_spec(const Job& job) {
@@ -33,10 +35,13 @@ RampSpec ramp_spec(const Job& job) {
           settings.cutoff,
           settings.padding,
           settings.fft_layout,
-          24 * mib};
+          gpu_ramp_tile_bytes};
 }
 
-PhaseSpec phase_spec(const Job& job) { return {*job.phase, batch_shape(job)}; }
+std::optional<PhaseSpec> phase_spec(const Job& job) {
+  if (!job.phase) return std::nullopt;
+  return PhaseSpec{*job.phase, batch_shape(job)};
+}
 
 }  // namespace
 
@@ -45,8 +50,9 @@ Index LiveWindow::batch_size(const Job& job) {
 }
 
 Index LiveWindow::device_bytes(const Job& job, Index capacity) {
+  const std::optional<PhaseSpec> phase = phase_spec(job);
   return ring_shape(job, capacity).size() * bytes_of<float> + work_bytes(job) + capacity * bytes_of<Sight> +
-         ramp_spec(job).device_bytes() + (job.phase ? phase_spec(job).device_bytes() : 0);
+         ramp_spec(job).device_bytes() + (phase ? phase->device_bytes() : 0);
 }
 
 LiveWindow::LiveWindow(Backend& backend, Job job, Index capacity)
@@ -63,46 +69,23 @@ LiveWindow::LiveWindow(Backend& backend, Job job, Index capacity)
                      .planes(Range{0, job_.working.rows}.shifted(row_margin))
                      .columns(Range{0, job_.working.columns}.shifted(column_margin))),
       angles_deg_(capacity),
+      cleaning_(backend, job_, work_.view<float>({2, 1, work_floats(job_)}), std::nullopt, phase_spec(job_)),
       ramp_(backend, ramp_spec(job_)),
       result_(backend) {
-  if (job_.phase) phase_.emplace(backend, phase_spec(job_));
   backend.zero(ring_.as<void>(), ring_.bytes());
   backend.wait();
 }
 
 // From raw values to line integrals.
 View<float> LiveWindow::clean(const AnyConstView& frames, const References& references) {
-  const Settings& settings = job_.settings;
-  const bool needs_log = settings.input != InputKind::attenuation;
-  const bool cleaned = settings.zingers || settings.bin > 1 || phase_;
-  const Range rows{0, frames.shape.rows};
-  View<float> batch = work_.view<float>(frames.shape);
-  float* spare = batch.data + work_.bytes() / bytes_of<float> / 2;
+  const Range rows{0, frames.shape.rows}, binned{0, job_.binned.rows};
+  const View<float> batch = work_.view<float>(frames.shape);
   visit_type(frames.type, [&]<class Raw>(Raw) {
-    backend_.map(
-        {Correct<Raw>{batch, frames.as<Raw>(), references.dark(rows), references.beam(rows), mixes_.as<FlatMix>(),
-                      !needs_log, needs_log && !cleaned, rows, replaced_.as<Counter>()}});
+    backend_.map({Correct<Raw>{batch, frames.as<Raw>(), references.dark(rows), references.beam(rows),
+                               mixes_.as<FlatMix>(), job_.settings.input == InputKind::attenuation,
+                               cleaning_.leaves_log_to_correction(), rows, replaced_.as<Counter>()}});
   });
-  const auto next = [&](const Shape& shape, const auto& stage) {
-    const View<float> out = dense_view(std::exchange(spare, batch.data), shape);
-    stage(out);
-    batch = out;
-  };
-  const Shape binned{frames.shape.planes, job_.binned.rows, job_.binned.columns};
-  if (settings.zingers)
-    next(frames.shape, [&](View<float> out) {
-      backend_.median({batch, out, {3, 3, Edges::reflect, Replace::bright_outliers, *settings.zingers}});
-    });
-  if (settings.bin > 1)
-    next(binned, [&](View<float> out) { backend_.map({Bin{out, batch, static_cast<int>(settings.bin)}}); });
-  if (phase_) next(binned, [&](View<float> out) { phase_->apply(batch, 0, out); });
-  if (needs_log && cleaned) backend_.map({MinusLog{batch}});
-  const bool rolled = settings.roll_deg != 0;
-  if (job_.turn)
-    next({frames.shape.planes, job_.working.rows, job_.working.columns}, [&](View<float> out) {
-      backend_.map({Turn{out, batch, 0, 0, *job_.turn, rolled, rolled && settings.padding == Padding::zero}});
-    });
-  return batch;
+  return cleaning_.run(batch, {rows, binned, binned, {0, job_.working.rows}});
 }
 
 Index LiveWindow::add(const AnyConstView& frames, std::span<const double> angles_deg, const References& references) {
@@ -149,8 +132,7 @@ std::string LiveWindow::doubt(bool is_no_half_acquisition) const {
 std::vector<float> LiveWindow::weights() const {
   if (count() == 0) return {};
   const AngularWeights found = angular();
-  const double pixel = in_centimetres(job_.scan, job_.settings) ? *job_.settings.pixel_size_um * 1e-4 : 1;
-  const double factor = std::cos(radians(axis_.tilt_deg)) / (pixel * static_cast<double>(job_.bin));
+  const double factor = std::cos(radians(axis_.tilt_deg)) / voxel_length(job_.scan, job_.settings);
   std::vector<float> weights(count());
   std::transform(found.weights.begin(), found.weights.end(), weights.begin(),
                  [&](double weight) { return static_cast<float>(weight * factor); });

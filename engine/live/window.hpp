@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/images/relay.hpp"
+#include "engine/run/cleaning_chain.hpp"
 #include "engine/run/references.hpp"
 #include "hst/live.hpp"
 
@@ -46,7 +47,7 @@ class LiveWindow {
   View<float> sinograms_;           // [row][slot][column], so that a slice reads memory that lies together.
   std::vector<double> angles_deg_;  // For each slot.
   Index added_ = 0;
-  std::optional<PhaseFilter> phase_;
+  CleaningChain cleaning_;
   RampFilter ramp_;
   Relay result_;
 };

@@ -37,11 +37,6 @@ Index size_stages(Plan& plan, const Job& job, const RowCounts& rows, const Machi
   const Settings& settings = job.settings;
   const bool on_gpu = machine.device.is_gpu;
   const Index batch = plan.batch_size();
-  // Stages that pass their data many times take it in tiles. These sizes are the fastest measured.
-  const auto tile_bytes = [&](Index on_a_gpu) {
-    return on_gpu ? std::min(on_a_gpu, machine.device_bytes / 32)
-                  : std::min(machine.threads * mib, machine.host_bytes / 32);
-  };
 
   const bool in_place = !settings.zingers && settings.bin == 1 && !job.phase && !job.turn && !job.widening;
   plan.work_buffers = in_place ? 1 : 2;
@@ -52,11 +47,12 @@ Index size_stages(Plan& plan, const Job& job, const RowCounts& rows, const Machi
     plan.stripes = StripeSpec{settings.stripes,
                               {rows.binned, batch, job.binned.columns},
                               settings.input == InputKind::attenuation,
-                              tile_bytes(gib)};
+                              tile_bytes(machine, gpu_stripe_tile_bytes)};
     bytes += plan.stripes->device_bytes();
   }
   if (job.phase) {
-    plan.phase = PhaseSpec{*job.phase, {batch, rows.turned, job.binned.columns}, tile_bytes(256 * mib)};
+    plan.phase =
+        PhaseSpec{*job.phase, {batch, rows.turned, job.binned.columns}, tile_bytes(machine, gpu_phase_tile_bytes)};
     bytes += plan.phase->device_bytes();
   }
   const Index filtered_rows = job.upright() ? plan.slab_planes : rows.working;
@@ -66,7 +62,7 @@ Index size_stages(Plan& plan, const Job& job, const RowCounts& rows, const Machi
                          settings.cutoff,
                          settings.padding,
                          settings.fft_layout,
-                         tile_bytes(24 * mib)};
+                         tile_bytes(machine, gpu_ramp_tile_bytes)};
     bytes += plan.ramp->device_bytes();
   }
   if (plan.projector) {
@@ -79,6 +75,11 @@ Index size_stages(Plan& plan, const Job& job, const RowCounts& rows, const Machi
 }
 
 }  // namespace
+
+Index tile_bytes(const Machine& machine, Index on_a_gpu) {
+  return machine.device.is_gpu ? std::min(on_a_gpu, machine.device_bytes / 32)
+                               : std::min(machine.threads * mib, machine.host_bytes / 32);
+}
 
 RowCounts most_rows(const Job& job, Index slab_planes) {
   RowCounts most;

@@ -5,6 +5,10 @@
 
 namespace hst {
 
+// Stages that pass their data many times take it in tiles. These sizes are the fastest measured.
+inline constexpr Index gpu_ramp_tile_bytes = 24 * mib, gpu_phase_tile_bytes = 256 * mib, gpu_stripe_tile_bytes = gib;
+Index tile_bytes(const Machine& machine, Index on_a_gpu);
+
 // The most rows that any slab has at each stage.
 struct RowCounts {
   Index raw = 0, binned = 0, turned = 0, working = 0;

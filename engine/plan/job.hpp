@@ -87,6 +87,8 @@ void check_scan(const ScanInfo& scan, const Settings& settings);
 
 std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings& settings);
 bool in_centimetres(const ScanInfo& scan, const Settings& settings);
+// In the volume's unit of length: centimetres, or raw pixels.
+double voxel_length(const ScanInfo& scan, const Settings& settings);
 
 inline double binned_position(double raw, Index bin) { return (raw - (bin - 1) / 2.0) / static_cast<double>(bin); }
 inline double raw_position(double binned, Index bin) { return binned * static_cast<double>(bin) + (bin - 1) / 2.0; }

@@ -141,8 +141,8 @@ void choose_weights(Job& job, const Observer& observer) {
   if (found.missing_deg > 0)
     observer.warn(concat("a wedge of ", rounded_text(found.missing_deg, 1),
                          " degrees has no projections: expect streaks, and values that are too low"));
-  const double pixel = in_centimetres(job.scan, job.settings) ? *pixel_size_um(job.scan, job.settings) * 1e-4 : 1;
-  for (double& weight : found.weights) weight /= pixel * static_cast<double>(job.settings.bin);
+  const double voxel = voxel_length(job.scan, job.settings);
+  for (double& weight : found.weights) weight /= voxel;
   job.weights = std::move(found.weights);
 }
 
@@ -158,6 +158,11 @@ bool in_centimetres(const ScanInfo& scan, const Settings& settings) {
     throw UsageError(
         concat("--units cm needs the pixel size, which ", scan.name, " does not give; add --pixel-size MICRONS"));
   return known && settings.units != Units::pixel;
+}
+
+double voxel_length(const ScanInfo& scan, const Settings& settings) {
+  const double pixel = in_centimetres(scan, settings) ? *pixel_size_um(scan, settings) * 1e-4 : 1;
+  return pixel * static_cast<double>(settings.bin);
 }
 
 void check_scan(const ScanInfo& scan, const Settings& settings) {

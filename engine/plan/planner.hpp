@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "engine/plan/job.hpp"
@@ -67,7 +66,5 @@ std::optional<Plan> try_plan(const Job& job, const Machine& machine);
 
 // Then it throws, with the bytes needed and the option that gives them.
 Plan make_plan(const Job& job, const Machine& machine);
-
-std::string describe(const Job& job, const Plan& plan, const Machine& machine);
 
 }  // namespace hst

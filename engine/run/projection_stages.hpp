@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/plan/planner.hpp"
+#include "engine/run/cleaning_chain.hpp"
 #include "engine/run/references.hpp"
 
 namespace hst {
@@ -27,17 +28,14 @@ class ProjectionStages {
   Index replaced_values();
 
  private:
-  View<float> correct(const Load& load, Range rows, bool take_log);
-  // The work buffer that `current` is not in.
-  View<float> other_than(const View<float>& current, Index rows, Index columns) const;
+  View<float> correct(const Load& load, Range rows);
 
   Backend& backend_;
   const Job& job_;
   const Plan& plan_;
   const References& references_;
-  Buffer work_, mixes_, weights_, widening_weights_, replaced_;
-  std::unique_ptr<StripeRemover> stripes_;
-  std::optional<PhaseFilter> phase_;
+  Buffer work_, mixes_, weights_, replaced_;
+  CleaningChain cleaning_;
   std::optional<RampFilter> ramp_;
   std::vector<Index> counted_up_to_;  // For each batch, the raw row.
 };

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/devices.hpp"
-#include "engine/host.hpp"
+#include "engine/run/machine.hpp"
 #include "engine/run/shared_pipeline.hpp"
 #include "engine/run/spool.hpp"
 
@@ -53,21 +52,7 @@ Workshop::Workshop(std::span<Backend* const> devices, const Source& source, cons
       original_(source),
       source_(&source),
       observer_(observer),
-      machine_{.device = backend_.device()} {
-  machine_.threads = static_cast<int>(settings.threads ? *settings.threads : usable_cores());
-  machine_.host_bytes = settings.memory_bytes ? *settings.memory_bytes : usable_host_bytes();
-  if (!machine_.device.is_gpu) return;
-  // One plan must suit every GPU, and one that is listed twice holds two sets of buffers.
-  machine_.device_bytes = INT64_MAX;
-  for (const Backend* gpu : devices) {
-    const DeviceInfo& info = gpu->device();
-    const Index listed = std::count_if(devices.begin(), devices.end(),
-                                       [&](const Backend* other) { return other->device().ordinal == info.ordinal; });
-    const Index budget = std::min(usable_bytes(*gpu), settings.gpu_memory_bytes.value_or(INT64_MAX));
-    machine_.device_bytes = std::min(machine_.device_bytes, budget / listed);
-    machine_.device.compute_capability = std::min(machine_.device.compute_capability, info.compute_capability);
-  }
-}
+      machine_(machine_of(devices, settings)) {}
 
 Workshop::Hold Workshop::hold_on_host(Index bytes) { return hold(machine_.host_bytes, bytes); }
 Workshop::Hold Workshop::hold_on_device(Index bytes) { return hold(device_budget(machine_), bytes); }

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "filters/base/view.hpp"
+
 namespace hst {
 namespace {
 
@@ -32,6 +34,8 @@ std::string size_text(Index bytes) {
   }
   return rounded_text(value, 1) + " TiB";
 }
+
+std::string shape_text(const Shape& shape) { return concat(shape.planes, " x ", shape.rows, " x ", shape.columns); }
 
 std::string count_text(Index count, std::string_view noun) { return concat(count, ' ', noun, count == 1 ? "" : "s"); }
 

@@ -9,6 +9,8 @@
 
 namespace hst {
 
+struct Shape;
+
 // The shortest text that reads back as the same number.
 std::string to_text(double value);
 std::string to_text(float value);
@@ -28,6 +30,9 @@ std::string rounded_text(double value, int decimals);
 
 // Such as "1.5 GiB".
 std::string size_text(Index bytes);
+
+// Such as "3 x 20 x 30".
+std::string shape_text(const Shape& shape);
 
 // Such as "1 slice" or "2 slices".
 std::string count_text(Index count, std::string_view noun);

@@ -28,7 +28,7 @@ void check_fit(const IntegrationCall& call, const PoniFile& poni, const FramesIn
         concat(poni.name, " is for frames of ", (*detector)[0], " x ", (*detector)[1], " (max_shape), but ", info.name,
                " has ", size_of(shape),
                "; if those are binned or cropped, change the pixel sizes, Poni1, Poni2 and max_shape to match"));
-  const RadialUnit unit = call.settings.unit;
+  const RadialUnit unit = call.options.azimuthal.unit;
   if (!poni.calibration.wavelength_m && (unit == RadialUnit::q_per_nm || unit == RadialUnit::q_per_angstrom))
     throw Error(concat(poni.name, ": the key Wavelength is missing, and q needs it; add it, or use --unit 2th_deg"));
   if (const auto scan = call.sinograms;
@@ -92,7 +92,7 @@ void warn_of_dead_pixels(const MeanImage& dark, const MeanImage& flat, const std
 }
 
 std::string settings_text(const IntegrationCall& call, const std::vector<double>& radial) {
-  const AzimuthalSettings& settings = call.settings;
+  const AzimuthalSettings& settings = call.options.azimuthal;
   Json json{{"frames", call.input},
             {"poni", call.poni},
             {"bins", radial.size()},
@@ -101,9 +101,9 @@ std::string settings_text(const IntegrationCall& call, const std::vector<double>
             {"solid-angle", settings.solid_angle}};
   if (const auto range = settings.radial_range) json["radial-range"] = Json::array({range->low, range->high});
   if (settings.polarization) json["polarization"] = *settings.polarization;
-  if (call.dummy) {
-    json["dummy"] = to_text(*call.dummy);  // JSON has no NaN.
-    json["delta-dummy"] = call.delta_dummy;
+  if (call.options.dummy) {
+    json["dummy"] = to_text(*call.options.dummy);  // JSON has no NaN.
+    json["delta-dummy"] = call.options.delta_dummy;
   }
   for (const auto& [key, name] : {std::pair{"mask", call.mask}, {"dark", call.dark}, {"flat", call.flat}})
     if (!name.empty()) json[key] = name;
@@ -152,18 +152,19 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   const auto mask = mask_from(read_reference("--mask", call.mask, data, request.inputs, observer), call.mask);
   const MeanImage dark = read_reference("--dark", call.dark, data, request.inputs, observer);
   const MeanImage flat = read_reference("--flat", call.flat, data, request.inputs, observer);
-  const Index bins = call.settings.bins;
+  const Index bins = call.options.azimuthal.bins;
   const auto file = open_pattern_file(request, data.shape.planes * bins, call.sinograms, observer);
   if (!call.preview.empty()) check_side_file("--preview", call.preview, ".png", request);
   warn_of_dead_pixels(dark, flat, mask, observer);
 
   const std::unique_ptr<Backend> backend = open_backend(call.device, call.threads, observer);
-  AzimuthalPlan plan =
-      plan_azimuthal(poni.calibration, data.shape.rows, data.shape.columns, call.settings, flat.mean, call.threads);
+  AzimuthalPlan plan = plan_azimuthal(poni.calibration, data.shape.rows, data.shape.columns, call.options.azimuthal,
+                                      flat.mean, call.threads);
   const FrameStream stream(*frames, pattern_rows * bins * bytes_of<float>, call);
-  Integrator integrator(*backend, plan.table, {mask, dark.mean, dark.frames, plan.norm, call.dummy, call.delta_dummy});
+  Integrator integrator(*backend, plan.table,
+                        {mask, dark.mean, dark.frames, plan.norm, call.options.dummy, call.options.delta_dummy});
   plan.table = {};
-  const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.settings.unit)];
+  const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.options.azimuthal.unit)];
   PatternsInfo info{data.shape.planes, plan.radial, radial_name, radial_unit, settings_text(call, plan.radial),
                     poni.text};
 

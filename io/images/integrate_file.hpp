@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/images/azimuthal.hpp"
+#include "engine/images/options.hpp"
 #include "io/images/pattern_files.hpp"
 #include "io/images/stream.hpp"
 
@@ -9,9 +9,7 @@ namespace hst {
 // The options of hst-integrate. An empty name means no file.
 struct IntegrationCall : ImageCall {
   std::string poni, mask, dark, flat, preview;
-  AzimuthalSettings settings;
-  std::optional<double> dummy;
-  double delta_dummy = 0;
+  IntegrationOptions options;
   std::optional<SinogramScan> sinograms;
 };
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "engine/teamwork.hpp"
+#include "io/file_job.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/ranks/team.hpp"
-#include "io/reconstruct_file.hpp"
 #include "io/write/shared_output.hpp"
 
 namespace hst {
@@ -152,7 +152,7 @@ void Leader::open_devices(const Settings& settings, bool reuse, const Observer& 
 
 Report Leader::reconstruct(const std::string& scan, const Settings& settings, const Observer& observer) {
   if (settings.sweep) observer.note("rank 0 makes a sweep alone");
-  return reconstruct_file(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
+  return run_file_job(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
     return settings.sweep ? reconstruct_on(devices_.value(), job.source, job.sink, job.settings, job.observer)
                           : lead(post_, devices_.value(), job);
   });

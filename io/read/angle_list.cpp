@@ -42,13 +42,9 @@ std::vector<std::string> fields_of(std::string_view line, std::string_view separ
 
 constexpr std::string_view all_separators = ", \t;|\"'[]", separators_but_comma = all_separators.substr(1);
 
-std::optional<double> number_in(std::string field) {
+std::optional<double> number_in_field(std::string field) {
   std::ranges::replace(field, ',', '.');
-  try {
-    return parse_number(field);
-  } catch (const UsageError&) {
-    return std::nullopt;
-  }
+  return number_in(field);
 }
 
 struct Line {
@@ -105,7 +101,7 @@ class AngleList {
       const Line line{++number, whole.substr(0, std::min(whole.find_first_of("#%"), whole.find("//")))};
       const std::vector<std::string> fields = fields_of(line.text, all_separators);
       // A title starts with a word, but so may a row of a table.
-      const bool is_data = !fields.empty() && (!lines_.empty() || number_in(fields[0]) ||
+      const bool is_data = !fields.empty() && (!lines_.empty() || number_in_field(fields[0]) ||
                                                lower_case(fields[0]) == "nan" || find_column(line));
       if (is_data)
         lines_.push_back(line);
@@ -148,7 +144,7 @@ class AngleList {
   }
 
   double number_at(const Line& line, const std::string& field) const {
-    const std::optional<double> number = number_in(field);
+    const std::optional<double> number = number_in_field(field);
     if (!number) refuse(concat("line ", line.number, " has '", field.substr(0, 40), "', which is no number"));
     return *number;
   }
@@ -162,7 +158,8 @@ class AngleList {
         const std::vector<std::string> names = cells_of(heading, separator), cells = cells_of(line.text, separator);
         const std::optional<std::size_t> position = angle_column(names);
         if (!position || names.size() < 2 || names.size() != cells.size()) continue;
-        if (std::ranges::none_of(cells, [](const std::string& cell) { return number_in(cell).has_value(); })) continue;
+        if (std::ranges::none_of(cells, [](const std::string& cell) { return number_in_field(cell).has_value(); }))
+          continue;
         // "Angle, degrees" is one heading.
         if (names.size() == 2 && unit_in(names[1]) == trimmed(lower_case(names[1])) && separator == ',') continue;
         const std::vector<std::string> below = cells_of(headings_.back(), separator);

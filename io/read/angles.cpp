@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/parse.hpp"
 #include "filters/base/error.hpp"
 #include "io/read/names.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/parse.hpp"
 #include "filters/base/error.hpp"
 #include "io/file.hpp"
 
@@ -108,13 +109,6 @@ std::vector<std::string> folder_names_in(const std::string& folder) {
 
 std::string path_in(const std::string& folder, const std::string& name) {
   return concat(folder, folder.ends_with('/') ? "" : "/", name);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  return lower;
 }
 
 std::string list_text(const std::vector<std::string>& names) {

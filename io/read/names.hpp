@@ -30,8 +30,6 @@ std::vector<std::string> folder_names_in(const std::string& folder);
 
 std::string path_in(const std::string& folder, const std::string& name);
 
-std::string lower_case(std::string_view text);
-
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 

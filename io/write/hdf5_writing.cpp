@@ -19,18 +19,6 @@ Handle Writer::group(const Handle& parent, const char* name, const std::string& 
   return made;
 }
 
-Handle Writer::type(SampleType type) const {
-  const hid_t types[] = {H5T_STD_U8LE,  H5T_STD_I8LE,  H5T_STD_U16LE,  H5T_STD_I16LE,  H5T_STD_U32LE, H5T_STD_I32LE,
-                         H5T_STD_U64LE, H5T_STD_I64LE, H5T_IEEE_F32LE, H5T_IEEE_F32LE, H5T_IEEE_F64LE};
-  Handle made = own(H5Tcopy(types[static_cast<int>(type)]));
-  if (type == SampleType::float16) {
-    check(H5Tset_fields(made.get(), 15, 10, 5, 0, 10));
-    check(H5Tset_size(made.get(), 2));
-    check(H5Tset_ebias(made.get(), 15));
-  }
-  return made;
-}
-
 Handle Writer::space(const std::vector<hsize_t>& sizes) const {
   return own(sizes.empty() ? H5Screate(H5S_SCALAR)
                            : H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "filters/base/sample_type.hpp"
-#include "io/hdf5/handle.hpp"
+#include "io/hdf5/sample_types.hpp"
 
 namespace hst::h5 {
 
@@ -21,7 +20,7 @@ class Writer {
 
   Handle file(const std::string& path) const;
   Handle group(const Handle& parent, const char* name, const std::string& nx_class) const;
-  Handle type(SampleType type) const;
+  Handle type(SampleType type) const { return native_type(type, what_); }
   // No sizes give a scalar.
   Handle space(const std::vector<hsize_t>& sizes) const;
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("discs", "support")
 
 
 @pytest.fixture(autouse=True)

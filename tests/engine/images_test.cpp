@@ -163,6 +163,24 @@ TEST_CASE("host and device memory give the same results, with any strides", "[im
   CHECK(out == Floats{-1, 1, 2, 2, -1, 5, 6, 6, -1, 9, 10, 10, -1, 13, 14, 14, -1, 17, 18, 18, -1, 21, 22, 22});
 }
 
+TEST_CASE("a relay carries frames with any strides both ways", "[images]") {
+  const Shape whole{3, 2, 4};
+  Floats values(whole.size()), back(whole.size(), -1);
+  std::iota(values.begin(), values.end(), 0);
+  const Steps rows = GENERATE(Steps{0, 3, 1}, Steps{2, 3, -1});
+  const auto part_of = [&](Floats& all) {
+    return dense_view(all.data(), whole).transposed().rows(rows).columns({1, 3});
+  };
+  Relay relay(backend());
+  const AnyConstView there = relay.upload(part_of(values));
+  CHECK(backend().download(there.as<float>().data, 12) == (rows.step > 0
+                                                               ? Floats{1, 2, 9, 10, 17, 18, 5, 6, 13, 14, 21, 22}
+                                                               : Floats{17, 18, 9, 10, 1, 2, 21, 22, 13, 14, 5, 6}));
+  relay.download(part_of(back));
+  backend().wait();
+  for (Index i = 0; i < whole.size(); ++i) CHECK(back[i] == (i % 4 == 1 || i % 4 == 2 ? i : -1));
+}
+
 TEST_CASE("a stack that takes several rounds keeps its order", "[images]") {
   const Shape shape{300, 1, 1};
   Floats frames(shape.size());

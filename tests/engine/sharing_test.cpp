@@ -212,6 +212,7 @@ TEST_CASE("lists of devices", "[sharing]") {
   CHECK(split_devices("cuda:2, 0,cuda:2") == Names{"cuda:2", "cuda:0", "cuda:2"});
   for (const char* wrong : {"", "gpu", "cuda:", "cuda:0,", "cuda:,1", "cuda:-1", "cuda:0,cpu", "cpu,cpu", "cuda,cuda"})
     CHECK_THROWS_AS(split_devices(wrong), UsageError);
+  CHECK_THROWS_WITH(open_backend("cuda:0,1"), mentions("name only one"));
 }
 
 }  // namespace

@@ -100,6 +100,9 @@ def test_the_image_kernels(convert):
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(frame, [(1, 1), (2, 2)], "edge"), (3, 5))
     np.testing.assert_array_equal(host(hst.median(convert(frame), (3, 5))), np.median(windows, axis=(2, 3)))
 
+    spots = convert(np.array([[5, 5, 9, 5, 5, 1, 5, 5]], np.int16))
+    assert host(hst.median(spots, (1, 3), threshold=2, bright_only=True)).tolist() == [[5, 5, 5, 5, 5, 1, 5, 5]]
+
     assert hst.min_max(convert(frame - 500)) == (frame.min() - 500, frame.max() - 500)
 
     Path("setup.poni").write_text(PONI + "Rot1: 0\nRot2: 0\nRot3: 0\n")
@@ -118,6 +121,22 @@ def test_the_image_kernels(convert):
     np.testing.assert_allclose(host(patterns.intensity), [[7] * 4, [3] * 4], rtol=1e-5)
     np.testing.assert_allclose(integration.radial, [0.125, 0.375, 0.625, 0.875])
     assert tuple(integration.integrate(convert(frame)).errors.shape) == (4,)
+
+
+def test_integration_by_ones_own_table(convert):
+    random = np.random.default_rng(2)
+    frames = random.uniform(1, 9, (3, 20, 30)).astype(np.float32)
+    indices, shares = random.integers(0, 600, (7, 40)), random.uniform(0.1, 1, (7, 40))
+    patterns = hst.Integration.from_table(convert(indices), convert(shares), (20, 30)).integrate(convert(frames))
+    sums = (frames.reshape(3, -1)[:, indices] * shares).sum(axis=2)
+    np.testing.assert_allclose(host(patterns.sums), sums, rtol=1e-6)
+    np.testing.assert_allclose(host(patterns.intensity), sums / shares.sum(axis=1), rtol=1e-6)
+
+    for wrong, words in (indices + 2**32, "too large"), (indices + 600, "outside a frame"), (shares, "integers"):
+        with pytest.raises(hst.UsageError, match=words):
+            hst.Integration.from_table(wrong, shares, (20, 30))
+    with pytest.raises(hst.UsageError, match="coefficients: the shape"):
+        hst.Integration.from_table(indices, shares.T, (20, 30))
 
 
 def test_any_numpy_layout_gives_the_same():

@@ -1,6 +1,7 @@
 // The stages before backprojection, in pixels a second. Each stands beside a plain copy of as many floats.
 #include <algorithm>
 
+#include "engine/plan/footprint.hpp"
 #include "filters/median/median.hpp"
 #include "filters/phase.hpp"
 #include "filters/pixel_job.hpp"
@@ -18,8 +19,10 @@ Shape batch_shape(const Bench& bench) {
   return bench.quick() ? Shape{96, 4, 128} : bench.on_gpu() ? Shape{2048, 64, 2048} : Shape{2048, 4, 2048};
 }
 
-// As the planner chooses them.
-Index tile_bytes(const Bench& bench, Index on_a_gpu) { return bench.on_gpu() ? on_a_gpu : bench.threads() * mib; }
+// As the planner chooses them where memory is ample.
+Index tile_bytes(const Bench& bench, Index on_a_gpu) {
+  return hst::tile_bytes({bench.backend().device(), INT64_MAX, INT64_MAX, bench.threads()}, on_a_gpu);
+}
 
 void record(Bench& bench, const std::string& name, const std::function<void()>& work, std::optional<double> error) {
   const double seconds = bench.seconds(work);
@@ -62,7 +65,7 @@ void ramp(Bench& bench, const std::string& name, FftLayout layout) {
   const Shape shape = batch_shape(bench);
   const Buffer memory = device_noise(bench.backend(), shape.size());
   const View<float> sinograms = memory.view<float>(shape).transposed();
-  const RampSpec spec{sinograms.shape, Window::ramp, 1, Padding::zero, layout, tile_bytes(bench, 24 * mib)};
+  const RampSpec spec{sinograms.shape, Window::ramp, 1, Padding::zero, layout, tile_bytes(bench, gpu_ramp_tile_bytes)};
   RampFilter filter(bench.backend(), spec);
   filter.apply(sinograms);
   const auto got = bench.backend().download(memory.as<float>(), shape.columns);
@@ -101,7 +104,7 @@ void paganin(Bench& bench) {
   for (Index u = 0; u < shape.columns; ++u) wave[u] = static_cast<float>(std::cos(2 * pi * frequency * u));
   const Buffer row = backend.upload(wave), in = backend.allocate(shape.size() * 4), out = backend.allocate(in.bytes());
   backend.map({CopyValues{in.view<float>(shape), {row.as<float>(), shape, 0, 0}}});
-  PhaseFilter filter(backend, {{length}, shape, tile_bytes(bench, 256 * mib)});
+  PhaseFilter filter(backend, {{length}, shape, tile_bytes(bench, gpu_phase_tile_bytes)});
   const auto work = [&] { filter.apply(in.view<float>(shape), 0, out.view<float>(shape)); };
   work();
   const auto got = backend.download(out.as<float>(), shape.columns);
@@ -134,7 +137,8 @@ void stripes(Bench& bench, const std::string& name, Stripes method) {
   std::vector<float> level(shape.planes * shape.columns);
   for (Index i = 0; i < std::ssize(level); ++i) level[i] = noise_at(i / shape.columns);
   const Buffer uniform = backend.upload(level);
-  const auto remover = make_stripe_remover(backend, {method, sinograms.shape, true, tile_bytes(bench, gib)});
+  const auto remover =
+      make_stripe_remover(backend, {method, sinograms.shape, true, tile_bytes(bench, gpu_stripe_tile_bytes)});
   remover->apply(uniform.view<float>({1, shape.planes, shape.columns}));
   const auto got = backend.download(uniform.as<float>(), std::ssize(level));
   RelativeError error;

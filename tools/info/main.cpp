@@ -155,7 +155,7 @@ void run(int argc, const char* const* argv) {
   // A GPU takes a while to start, so one that is not needed is opened only if it was asked for.
   const std::unique_ptr<Backend> backend =
       wants_statistics || settings.device != "auto"
-          ? open_backend(settings.device, 0, wants_statistics ? observer : Observer{})
+          ? open_backend(split_devices(settings.device).front(), 0, wants_statistics ? observer : Observer{})
           : nullptr;
   Json json = survey_json(survey);
   if (!as_json) print_survey(survey);

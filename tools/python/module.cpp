@@ -7,7 +7,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "engine/api/options.hpp"
+#include "engine/api/arrays.hpp"
+#include "engine/images/options.hpp"
 #include "engine/settings_table.hpp"
 #include "hst/files.hpp"
 
@@ -21,6 +22,8 @@ using Out = nb::ndarray<>;
 using Angles = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Image = std::optional<nb::ndarray<const T, nb::c_contig, nb::device::cpu>>;
+template <class T>
+using Table = nb::ndarray<const T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Pairs = std::vector<std::pair<std::string, nb::bytes>>;
 using Triple = std::array<double, 3>;
 
@@ -171,32 +174,59 @@ void bind_engine(nb::module_& module) {
              return std::pair(found.min, found.max);
            })
       .def("median", [](Engine& self, const In& frames, const Out& out, const Pairs& options) {
-        MedianFilter filter;
-        for (const auto& [name, value] : options) set_option(filter, name, text_of(value));
-        without_gil([&] { self.median(view_of("frames", frames), view_of("out", out), filter); });
+        MedianOptions given;
+        for (const auto& [name, value] : options) given.set(name, text_of(value));
+        without_gil([&] { self.median(view_of("frames", frames), view_of("out", out), given.filter()); });
       });
+}
 
+Corrections corrections_of(const IntegrationOptions& options, const Image<std::uint8_t>& mask, const Image<float>& dark,
+                           const Image<float>& flat) {
+  options.check();
+  return {span_of(mask), span_of(dark), 1, span_of(flat), options.dummy, options.delta_dummy};
+}
+
+Integration from_poni(Engine& engine, const nb::bytes& path, Index rows, Index columns, const Pairs& options,
+                      const Image<std::uint8_t>& mask, const Image<float>& dark, const Image<float>& flat) {
+  IntegrationOptions given;
+  for (const auto& [name, value] : options) given.set(name, text_of(value));
+  const Corrections corrections = corrections_of(given, mask, dark, flat);
+  const PoniFile poni = read_poni(text_of(path));
+  if (const auto shape = poni.detector_shape; shape && *shape != std::array{rows, columns})
+    throw UsageError(
+        concat(poni.name, " is for frames of ", (*shape)[0], " x ", (*shape)[1], ", not ", rows, " x ", columns));
+  return without_gil(
+      [&] { return Integration(engine, poni.calibration, rows, columns, given.azimuthal, corrections); });
+}
+
+Integration from_table(Engine& engine, const Table<std::int32_t>& indices, const Table<float>& coefficients, Index rows,
+                       Index columns, const Pairs& options, const Image<std::uint8_t>& mask, const Image<float>& dark,
+                       const Image<float>& flat) {
+  IntegrationOptions given;
+  for (const auto& [name, value] : options) given.set_for_table(name, text_of(value));
+  const Corrections corrections = corrections_of(given, mask, dark, flat);
+  if (indices.shape(0) != coefficients.shape(0) || indices.shape(1) != coefficients.shape(1))
+    throw UsageError("coefficients: the shape must be that of the indices");
+  return without_gil([&] {
+    std::vector<TableEntry> entries(indices.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i] = {indices.data()[i], coefficients.data()[i]};
+    return Integration(engine, LookUpTable{entries, narrow<Index>(indices.shape(0))}, rows, columns, corrections);
+  });
+}
+
+void bind_integration(nb::module_& module) {
+  const auto given = nb::arg();
+  const auto maybe = nb::arg().none();
   nb::class_<Integration>(module, "Integration")
-      .def(
-          "__init__",
-          [](Integration* self, Engine& engine, const nb::bytes& path, Index rows, Index columns, const Pairs& options,
-             const Image<std::uint8_t>& mask, const Image<float>& dark, const Image<float>& flat) {
-            AzimuthalSettings settings;
-            Corrections corrections{.mask = span_of(mask), .dark = span_of(dark), .norm = span_of(flat)};
-            for (const auto& [name, value] : options) set_option(settings, corrections, name, text_of(value));
-            const PoniFile poni = read_poni(text_of(path));
-            if (const auto shape = poni.detector_shape; shape && *shape != std::array{rows, columns})
-              throw UsageError(concat(poni.name, " is for frames of ", (*shape)[0], " x ", (*shape)[1], ", not ", rows,
-                                      " x ", columns));
-            without_gil(
-                [&] { new (self) Integration(engine, poni.calibration, rows, columns, settings, corrections); });
-          },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), maybe, maybe, maybe)
+      .def_static("from_poni", from_poni, given, given, given, given, given, maybe, maybe, maybe)
+      .def_static("from_table", from_table, given, given, given, given, given, given, maybe, maybe, maybe)
+      .def("bins", &Integration::bins)
       .def("radial", &Integration::radial)
       .def("integrate", [](Integration& self, const In& frames, const Out& out) {
         const View<float> results = floats_of("out", view_of("out", out));
         without_gil([&] {
-          self.integrate(view_of("frames", frames), {results.row(0, 0), nullptr, results.row(1, 0), results.row(2, 0)});
+          self.integrate(view_of("frames", frames),
+                         {results.row(0, 0), results.row(3, 0), results.row(1, 0), results.row(2, 0)});
         });
       });
 }
@@ -261,5 +291,6 @@ NB_MODULE(_native, module) {     // NOLINT: the macro's own code.
   module.def("setting_names", hst::setting_names);
   module.def("reconstruct_file", hst::reconstruct_files, nb::arg(), nb::arg(), nb::arg().none());
   hst::bind_engine(module);
+  hst::bind_integration(module);
   hst::bind_live(module);
 }

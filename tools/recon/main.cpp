@@ -3,6 +3,7 @@
 
 #include "engine/settings_table.hpp"
 #include "engine/teamwork.hpp"
+#include "io/file_job.hpp"
 #include "io/picture/captions.hpp"
 #include "io/ranks/team.hpp"
 #include "io/reconstruct_file.hpp"
@@ -56,7 +57,7 @@ void run(int argc, const char* const* argv, Leader* leader) {
   };
   for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
     const Report report = leader != nullptr ? leader->reconstruct(one.scan, one.settings, observer)
-                          : devices         ? reconstruct_file(one.scan, one.settings, observer, 1, on_open_devices)
+                          : devices         ? run_file_job(one.scan, one.settings, observer, 1, on_open_devices)
                                             : reconstruct_file(one.scan, one.settings, observer);
     print(concat(output_name(one.scan, one.settings), ": ", summary(report), '\n'));
   });

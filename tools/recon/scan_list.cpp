@@ -4,8 +4,8 @@
 #include <map>
 
 #include "engine/parse.hpp"
+#include "io/file_job.hpp"
 #include "io/paths.hpp"
-#include "io/reconstruct_file.hpp"
 
 namespace hst {
 namespace {
@@ -21,7 +21,7 @@ constexpr FileOption file_options[] = {{"--output", ".h5", &Settings::output},
 // "a" for x/a.h5, and "a_entry2" for x/a.h5::/entry2.
 std::string short_name(const std::string& scan) {
   const std::string file = file_of_scan(scan);
-  std::string name = paths::is_folder(file) ? paths::name_of(paths::resolved(file)) : paths::stem_of(file);
+  std::string name = stem_of_scan(scan);
   for (const std::string_view group : split(std::string_view(scan).substr(std::min(file.size() + 2, scan.size())), '/'))
     if (!group.empty()) name += concat('_', group);
   return name;

@@ -94,14 +94,27 @@ hst_status hst_backproject(hst_engine* engine, const hst_array* projections, con
                            const hst_array* volume, float scaling);
 /* Of the finite values. Without any, min is +infinity and max -infinity. */
 hst_status hst_min_max(hst_engine* engine, const hst_array* values, float* min, float* max);
-/* `options` is like settings: size=N[,M], edges=MODE, threshold=T. */
+/* `options` is like settings: size=N[,M], edges=MODE, threshold=T, bright-only=true. */
 hst_status hst_median(hst_engine* engine, const hst_array* frames, const hst_array* filtered,
                       const char* const* options);
 
 /* As in a PONI file, in metres and radians. A wavelength of 0 is unknown. */
 typedef struct hst_calibration {
   double distance, poni1, poni2, rot1, rot2, rot3, pixel1, pixel2, wavelength;
+  int rows_reversed, columns_reversed; /* The first pixel is then at the other end. */
 } hst_calibration;
+
+typedef struct hst_table_entry {
+  int32_t index; /* row * columns + column */
+  float coefficient;
+} hst_table_entry;
+
+/* The caller's look-up table, in host memory. A bin ends early at an entry whose two members are both 0 or less. */
+typedef struct hst_table {
+  const hst_table_entry* entries;
+  int64_t bins, length;
+  int entry_major; /* Entry j of bin i is then at j * bins + i, and else at i * length + j. */
+} hst_table;
 
 typedef struct hst_integration hst_integration;
 
@@ -109,12 +122,16 @@ typedef struct hst_integration hst_integration;
 hst_status hst_integration_create(hst_engine* engine, const hst_calibration* calibration, int64_t rows, int64_t columns,
                                   const char* const* options, const uint8_t* mask, const float* dark, const float* flat,
                                   hst_integration** integration);
+/* The options are dummy and delta-dummy. */
+hst_status hst_integration_from_table(hst_engine* engine, const hst_table* table, int64_t rows, int64_t columns,
+                                      const char* const* options, const uint8_t* mask, const float* dark,
+                                      const float* flat, hst_integration** integration);
 void hst_integration_destroy(hst_integration* integration);
-/* The centres of the bins, which last as long as the handle. */
+/* The centres of the bins, which last as long as the handle; null for the caller's table. */
 hst_status hst_integration_radial(const hst_integration* integration, const double** radial, int64_t* bins);
 /* Each result is null, or [frame][bin] in the same kind of memory as the frames. */
 hst_status hst_integrate(hst_integration* integration, const hst_array* frames, float* intensity, float* count,
-                         float* errors);
+                         float* errors, float* sums);
 
 /* Live reconstruction. Any thread may call any function but hst_live_destroy at any time. */
 

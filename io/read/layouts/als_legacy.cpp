@@ -15,7 +15,7 @@ namespace {
 using FrameNames = std::map<Index, std::string>;
 
 std::optional<Index> count_in(std::string_view text) {
-  const std::optional<double> number = number_in_text(text);
+  const std::optional<double> number = number_in(text);
   if (!number || *number < 0 || *number > max_projections || *number != std::floor(*number)) return std::nullopt;
   return static_cast<Index>(*number);
 }
@@ -77,7 +77,7 @@ FoundScan read(const h5::Node& group) {
     if (!darks.empty()) scan.darks.value = {Series::all_of(stack_frames(group, darks, 0))};
   });
 
-  const auto number = [&](const char* name) { return number_in_text(group.attribute(name)).value_or(0); };
+  const auto number = [&](const char* name) { return number_in(group.attribute(name)).value_or(0); };
   scan.angles.value = {.unit = "degrees", .origin = group.name() + " (nangles and arange)"};
   const double step = number("arange") / static_cast<double>(std::max<Index>(count - 1, 1));
   for (Index i = 0; i < count; ++i) scan.angles.value.values.push_back(step * static_cast<double>(i));

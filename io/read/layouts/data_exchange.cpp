@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/parse.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/dataset.hpp"
 

@@ -1,6 +1,7 @@
 // Finds out which layout a file has.
 #include <algorithm>
 
+#include "engine/parse.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/dataset.hpp"
 

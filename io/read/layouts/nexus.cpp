@@ -73,7 +73,7 @@ void weigh_exposures(const std::vector<double>& times, FoundScan& scan) {
 void read_flips(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
   const Metadata metadata(entry, scan);
   const std::string system = lower_case(entry.attribute("NeXus_Coordinate_System"));
-  const bool is_mcstas = system.empty() ? number_in_text(split(entry.attribute("version"), '.')[0]).value_or(1) >= 2
+  const bool is_mcstas = system.empty() ? number_in(split(entry.attribute("version"), '.')[0]).value_or(1) >= 2
                                         : contains(system, "mcstas");
   bool has_rotations = false;
   const auto is_half_turn = [&](const char* axis) {
@@ -183,7 +183,7 @@ FoundScan read_diamond(const h5::Node& entry) {
 // Raw BLISS files have an entry for each part of a scan, named 1.1, 2.1 and so on.
 bool is_bliss(const h5::Node& group) {
   const std::string name = group.base_name();
-  return contains(name, ".") && number_in_text(name) && group.has("title") &&
+  return contains(name, ".") && number_in(name) && group.has("title") &&
          (group.has("measurement") || group.has("technique") || group.has("instrument"));
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/parse.hpp"
 #include "engine/source.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/tiff.hpp"
@@ -57,7 +58,7 @@ std::vector<std::string> with_gaps(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
     const std::size_t end = file.find_last_of("0123456789") + 1;
     const std::size_t begin = end == 0 ? 0 : file.find_last_not_of("0123456789", end - 1) + 1;
-    const double number = number_in_text(file.substr(begin, end - begin)).value_or(0);
+    const double number = number_in(file.substr(begin, end - begin)).value_or(0);
     steps.push_back(number - std::exchange(previous, number));
   }
   steps[0] = 1;

@@ -94,14 +94,6 @@ StatedAngles read_angles(const h5::Node& dataset, FoundScan& scan) {
   return {read_numbers(dataset, scan), unit_of(dataset), dataset.name()};
 }
 
-std::optional<double> number_in_text(std::string_view text) {
-  try {
-    return parse_number(text);
-  } catch (const UsageError&) {
-    return std::nullopt;
-  }
-}
-
 std::optional<double> typical(std::vector<double> values) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return std::nullopt;
@@ -116,7 +108,7 @@ std::vector<double> Metadata::numbers(std::string_view path) const {
   try {
     return read_numbers(*dataset, scan_);
   } catch (const Error&) {
-    const std::optional<double> spelled_out = number_in_text(group_.text(path));
+    const std::optional<double> spelled_out = number_in(group_.text(path));
     return spelled_out ? std::vector{*spelled_out} : std::vector<double>{};
   }
 }

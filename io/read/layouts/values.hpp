@@ -14,8 +14,6 @@ std::vector<double> read_numbers(const h5::Node& dataset, FoundScan& scan);
 
 StatedAngles read_angles(const h5::Node& dataset, FoundScan& scan);
 
-std::optional<double> number_in_text(std::string_view text);
-
 // The median of the finite values.
 std::optional<double> typical(std::vector<double> values);
 

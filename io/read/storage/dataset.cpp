@@ -4,23 +4,11 @@
 #include <bit>
 
 #include "filters/base/error.hpp"
+#include "io/hdf5/sample_types.hpp"
 #include "io/read/storage/mosaic.hpp"
 
 namespace hst {
 namespace {
-
-h5::Handle memory_type(SampleType type, const std::string& what) {
-  const hid_t natives[] = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,  H5T_NATIVE_UINT16, H5T_NATIVE_INT16,
-                           H5T_NATIVE_UINT32, H5T_NATIVE_INT32, H5T_NATIVE_UINT64, H5T_NATIVE_INT64,
-                           H5T_NATIVE_FLOAT,  H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
-  h5::Handle copy(H5Tcopy(natives[static_cast<int>(type)]), what);
-  if (type == SampleType::float16) {
-    h5::check(H5Tset_fields(copy.get(), 15, 10, 5, 0, 10), what);
-    h5::check(H5Tset_size(copy.get(), 2), what);
-    h5::check(H5Tset_ebias(copy.get(), 15), what);
-  }
-  return copy;
-}
 
 void find_type(Dataset& dataset) {
   const std::string what = dataset.failure();
@@ -38,7 +26,7 @@ void find_type(Dataset& dataset) {
   SampleType& type = dataset.info.type;
   type = (kind == H5T_FLOAT ? floats : integers[is_signed ? 1 : 0])[std::countr_zero(bytes)];
 
-  const h5::Handle twin = memory_type(type, what);
+  const h5::Handle twin = h5::native_type(type, what);
   const H5T_order_t order = H5Tget_order(stored.get());
   dataset.swapped = order != H5Tget_order(twin.get());
   dataset.is_plain = (order == H5T_ORDER_LE || order == H5T_ORDER_BE) && H5Tset_order(twin.get(), order) >= 0 &&
@@ -49,7 +37,7 @@ void find_type(Dataset& dataset) {
 class LibraryStack : public Stack {
  public:
   explicit LibraryStack(Dataset dataset)
-      : Stack(dataset.info), dataset_(std::move(dataset)), type_(memory_type(info().type, dataset_.failure())) {}
+      : Stack(dataset.info), dataset_(std::move(dataset)), type_(h5::native_type(info().type, dataset_.failure())) {}
 
   void read(const Selection& selection, const Target& target, Scratch& scratch) const override {
     const Index bytes = sample_bytes(info().type), inner = dataset_.inner_planes();
@@ -170,7 +158,7 @@ std::array<std::byte, 8> Dataset::fill_as(SampleType type) const {
   H5D_fill_value_t defined{};
   h5::check(H5Pfill_value_defined(properties.get(), &defined), failure());
   if (defined == H5D_FILL_VALUE_USER_DEFINED)
-    h5::check(H5Pget_fill_value(properties.get(), memory_type(type, failure()).get(), fill.data()), failure());
+    h5::check(H5Pget_fill_value(properties.get(), h5::native_type(type, failure()).get(), fill.data()), failure());
   return fill;
 }
 

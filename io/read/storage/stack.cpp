@@ -194,8 +194,6 @@ std::vector<Range> ranges_of(const std::vector<bool>& mask) {
   return ranges;
 }
 
-std::string shape_text(const Shape& shape) { return concat(shape.planes, " x ", shape.rows, " x ", shape.columns); }
-
 void add_new(std::vector<std::string>& list, std::span<const std::string> more) {
   std::unordered_set<std::string> known(list.begin(), list.end());
   for (const std::string& text : more)

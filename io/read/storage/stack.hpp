@@ -129,8 +129,6 @@ void check_limits(const Shape& shape, const std::string& name);
 // The positions that are true.
 std::vector<Range> ranges_of(const std::vector<bool>& mask);
 
-std::string shape_text(const Shape& shape);
-
 // Adds the texts that `list` lacks.
 void add_new(std::vector<std::string>& list, std::span<const std::string> more);
 

@@ -1,20 +1,17 @@
-// The outputs, config files and pictures, without an engine. tests/commands reads the formats with other libraries.
+// The outputs, without an engine. tests/commands reads the formats with other libraries.
 #include <tiffio.h>
 
 #include <algorithm>
-#include <cmath>
+#include <cstring>
 #include <numeric>
 #include <random>
 
-#include "engine/settings_table.hpp"
 #include "filters/base/thread_pool.hpp"
-#include "io/config.hpp"
 #include "io/file.hpp"
 #include "io/hdf5/handle.hpp"
 #include "io/paths.hpp"
-#include "io/picture/plot.hpp"
-#include "io/picture/preview.hpp"
 #include "io/write/open_output.hpp"
+#include "io/write/staged_file.hpp"
 #include "io/write/tiff_layout.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
@@ -62,8 +59,8 @@ struct Volume {
     write_missing(*output, {0, slices});
   }
 
-  Index store(const OutputRequest& request) const {
-    const auto output = open_output(request);
+  Index store(const OutputRequest& request, const Observer& observer = {}) const {
+    const auto output = open_output(request, observer);
     output->begin(info);
     const Index count = write_missing(*output, {0, info.shape.planes});
     output->finish();
@@ -218,6 +215,29 @@ TEST_CASE("an unfinished output", "[write]") {
     CHECK(volume.store(request) == 3);
     CHECK_THROWS_WITH(other.store(request), mentions("--filter ramp, not hann"));
   }
+  SECTION("of an earlier version is finished with a warning, and of a later one refused") {
+    volume.info.settings->filter = Window::hann;
+    volume.interrupt_after(4, request);
+    request.resume = true;
+    const std::string state = paths::read_file(work + "/state");
+    const auto restate = [&](std::initializer_list<std::pair<const char*, const char*>> changes) {
+      std::string text = state;
+      for (const auto& [from, to] : changes) text.replace(text.find(from), std::strlen(from), to);
+      paths::replace_file(work + "/state", text);
+    };
+    restate({{R"("format_version":1)", R"("format_version":2)"}});
+    CHECK_THROWS_WITH(volume.store(request), mentions("later version"));
+    restate({{R"("settings":{)", R"("settings":{"not-yet-invented":"3",)"}});
+    CHECK_THROWS_WITH(volume.store(request), mentions("later version"));
+    restate({{R"("filter":"hann",)", ""}});
+    CHECK_THROWS_WITH(volume.store(request), mentions("--filter ramp, not hann"));
+
+    restate({{R"("version":")", R"("version":"older than )"}, {R"("stripes":"none",)", ""}});
+    std::vector<std::string> warnings;
+    CHECK(volume.store(request, collecting_warnings({}, warnings)) == 3);
+    REQUIRE(warnings.size() == 1);
+    CHECK_THAT(warnings[0], mentions("made by hst older than"));
+  }
   SECTION("keeps a second run out") {
     request.overwrite = true;
     const auto first = open_output(request), early_second = open_output(request);
@@ -267,54 +287,33 @@ TEST_CASE("a run that fails while it moves its files into place is finished by t
   CHECK(paths::names_in(folder.path()) == Names{"parts.h5", "parts_parts"});
 }
 
-TEST_CASE("config text gives back every setting", "[config]") {
+TEST_CASE("a single file does not take the place of an interrupted reconstruction unasked", "[write]") {
   const ScratchFolder folder;
-  const std::string text = GENERATE(as<std::string>(), "1.50", "007", "-0", "12", "true", "1e+06",
-                                    "a \"b\" \\ c\n\t\x7f\x01", "x = 1 # 100% {} 断层 🦷");
-  Settings settings{.flats = text, .center = 1e-7, .tilt_deg = -20.125, .overwrite = true, .memory_bytes = 1000000};
-  find_setting("sweep").set(settings, "roll=-1:1:0.25");
-  paths::replace_file(folder / "a.toml", config_text(settings));
-
-  Settings read{.darks = "to be reset"};
-  apply_config(folder / "a.toml", read);
-  for (const Setting& setting : settings_table()) CHECK(setting.get(read) == setting.get(settings));
-}
-
-TEST_CASE("the grey range leaves out outliers and is never empty", "[picture]") {
-  std::vector<float> values(10001);
-  std::iota(values.begin(), values.end(), 0.0F);
-  values[0] = -1e30F, values[5000] = NAN, values.back() = 1e30F;
-  CHECK_THAT(grey_range(values).low, WithinAbs(0, 100));
-  CHECK_THAT(grey_range(values).high, WithinAbs(10000, 100));
-  for (const float only : {0.0F, 1e-30F, -3.0F, NAN})
-    CHECK(grey_range({only, only}).low < grey_range({only, only}).high);
-}
-
-TEST_CASE("a thumbnail holds the means of blocks, in the volume's units", "[picture]") {
-  const VolumeInfo volume{.type = SampleType::uint8, .scale = IntegerScale{0.5, -1}};
-  const std::uint8_t rows[3][3] = {{0, 4, 10}, {8, 12, 30}, {2, 6, 200}};
-  Thumbnail thumbnail(3, 3, 2, 2);
-  for (Index row = 0; row < 3; ++row) thumbnail.add(volume, row, 0, std::as_bytes(std::span(rows[row])));
-  CHECK(thumbnail.pixels() == std::vector<float>{2, 9, 1, 99});
-}
-
-TEST_CASE("a plot puts its peak and its mark at their value, and takes any numbers", "[picture]") {
-  Canvas canvas(600, 300);
-  draw_plot(canvas, {0, 0, 600, 300}, {.x = {1, 2, 3, 9}, .y = {0, 1, 5, 0}, .marked_x = 3});
-  const auto topmost = [&](Color color) {
-    for (Index at = 0; at < canvas.width() * canvas.height(); ++at)
-      if (canvas.at(at % canvas.width(), at / canvas.width()) == color) return at % canvas.width();
-    return Index{-100};
-  };
-  CHECK(topmost(colors::mark) > 100);
-  CHECK(topmost(colors::mark) < 250);
-  CHECK(std::abs(topmost(colors::curve) - topmost(colors::mark)) <= 3);
-
-  const ScratchFolder folder;
-  for (const std::vector<double>& y : {std::vector<double>{}, {7, 7, 7}, {NAN, INFINITY, 1e300}, {0, 1e-300, 0}}) {
-    write_plot({.title = "断层 {} %s", .x = {1, 2, 3}, .y = y}, folder / "plot.png");
-    CHECK(paths::read_file(folder / "plot.png").starts_with("\x89PNG"));
+  OutputRequest request = request_for(folder, "a.h5");
+  const Volume volume;
+  {
+    StagedFile early(request, {});
+    volume.interrupt_after(4, request);
+    CHECK_THROWS_WITH(early.begin(0), mentions("interrupted reconstruction"));
   }
+  CHECK_THROWS_WITH(StagedFile(request, {}), mentions("interrupted reconstruction"));
+  request.resume = true;
+  CHECK(volume.store(request) == 3);
+}
+
+TEST_CASE("a single file checks for room, and has its name only when it is published", "[write]") {
+  const ScratchFolder folder;
+  const OutputRequest request{.name = folder / "a.xy"};
+  CHECK_THROWS_WITH(StagedFile(request, {}).begin(Index{1} << 60), mentions("No space left"));
+  CHECK(paths::names_in(folder.path()).empty());
+  {
+    StagedFile file(request, {});
+    paths::replace_file(file.begin(4), "text");
+    CHECK_FALSE(paths::exists(request.name));
+    file.publish();
+  }
+  CHECK(paths::names_in(folder.path()) == Names{"a.xy"});
+  CHECK(paths::read_file(request.name) == "text");
 }
 
 }  // namespace

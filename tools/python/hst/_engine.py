@@ -1,26 +1,21 @@
-"""Whole scans, and the image kernels."""
+"""Whole scans, the median and min/max."""
 
 import os
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias, Unpack
 
-import numpy as np
-
 from . import _native
-from ._settings import FileSettings, Interval, Path, Settings, pairs
+from ._settings import FileSettings, Path, Settings, given_pairs, pairs
 from ._support import (
     Array,
     Stream,
-    UsageError,
     as_angles,
     as_input,
     dtype_name,
     empty_like,
     exported,
     exported_output,
-    frame_shape,
     gpu_of,
-    on_host,
     stream_address,
 )
 
@@ -110,85 +105,20 @@ class Engine:
         *,
         edges: str = "nearest",
         threshold: float | None = None,
+        bright_only: bool = False,
         out: Array = None,
     ) -> Array:
         """Like `hst.median`, on this engine."""
         frames = as_input("frames", frames, (2, 3))
         if out is None:
             out = empty_like(frames, tuple(frames.shape), dtype_name(frames.dtype))
-        options = {"size": size, "edges": edges} | ({} if threshold is None else {"threshold": threshold})
-        self._native.median(exported(frames, self._address), exported_output(out, self._address), pairs(options))
+        options = {"size": size, "edges": edges, "threshold": threshold, "bright_only": bright_only}
+        self._native.median(exported(frames, self._address), exported_output(out, self._address), given_pairs(options))
         return out
 
     def min_max(self, values: Array) -> tuple[float, float]:
         """Like `hst.min_max`, on this engine."""
         return self._native.min_max(exported(as_input("values", values, (1, 2, 3)), self._address))
-
-
-class Patterns(NamedTuple):
-    """Each is [frame, bin], or [bin] for a single frame."""
-
-    intensity: Array
-    counts: Array
-    errors: Array
-
-
-class Integration:
-    """Azimuthal integration of frames of `shape`, with the geometry of a PONI file and hst-integrate's options.
-
-    `mask` is not 0 where pixels are left out. `radial` holds the centre of each bin.
-    """
-
-    def __init__(
-        self,
-        poni: Path,
-        shape: tuple[int, int],
-        *,
-        bins: int = 1000,
-        unit: str = "q_nm^-1",
-        radial_range: Interval | None = None,
-        azimuth_range: Interval | None = None,
-        mask: Array = None,
-        dark: Array = None,
-        flat: Array = None,
-        dummy: float | None = None,
-        delta_dummy: float = 0,
-        polarization: float | None = None,
-        solid_angle: bool = True,
-        engine: Engine | None = None,
-    ) -> None:
-        options = {
-            "bins": bins,
-            "unit": unit,
-            "radial_range": radial_range,
-            "azimuth_range": azimuth_range,
-            "dummy": dummy,
-            "delta_dummy": delta_dummy,
-            "polarization": polarization,
-            "solid_angle": solid_angle,
-        }
-        for name, image in (("mask", mask), ("dark", dark), ("flat", flat)):
-            if image is not None and tuple(np.shape(image)) != tuple(shape):
-                raise UsageError(f"{name}: the shape must be {tuple(shape)}, not {tuple(np.shape(image))}")
-        self._engine = engine or Engine()
-        self._native = _native.Integration(
-            self._engine._native,
-            os.fsencode(poni),
-            *frame_shape(shape),
-            pairs({name: value for name, value in options.items() if value is not None}),
-            None if mask is None else on_host(mask, bool).view(np.uint8),
-            None if dark is None else on_host(dark, np.float32),
-            None if flat is None else on_host(flat, np.float32),
-        )
-        self.radial = np.array(self._native.radial())
-
-    def integrate(self, frames: Array) -> Patterns:
-        """The patterns of one frame or a stack, in arrays of the same library and device."""
-        frames, stream = as_input("frames", frames, (2, 3)), self._engine._address
-        single = len(frames.shape) == 2
-        out = empty_like(frames, (3, 1 if single else frames.shape[0], len(self.radial)), "float32")
-        self._native.integrate(exported(frames, stream), exported(out, stream))
-        return Patterns(*(out[:, 0] if single else out))
 
 
 def _device_for(array: Array, device: str) -> str:
@@ -231,11 +161,14 @@ def median(
     *,
     edges: str = "nearest",
     threshold: float | None = None,
+    bright_only: bool = False,
     out: Array = None,
     device: str = "auto",
 ) -> Array:
     """The median filter of one frame or of each in a stack, with hst-median's options. It keeps the type."""
-    return Engine(device=_device_for(frames, device)).median(frames, size, edges=edges, threshold=threshold, out=out)
+    return Engine(device=_device_for(frames, device)).median(
+        frames, size, edges=edges, threshold=threshold, bright_only=bright_only, out=out
+    )
 
 
 def min_max(values: Array, *, device: str = "auto") -> tuple[float, float]:

@@ -30,8 +30,8 @@ class Engine:
     def median(self, frames: object, out: object, options: _Pairs, /) -> None: ...
 
 class Integration:
-    def __init__(
-        self,
+    @staticmethod
+    def from_poni(
         engine: Engine,
         poni: bytes,
         rows: int,
@@ -41,7 +41,21 @@ class Integration:
         dark: object,
         flat: object,
         /,
-    ) -> None: ...
+    ) -> Integration: ...
+    @staticmethod
+    def from_table(
+        engine: Engine,
+        indices: object,
+        coefficients: object,
+        rows: int,
+        columns: int,
+        options: _Pairs,
+        mask: object,
+        dark: object,
+        flat: object,
+        /,
+    ) -> Integration: ...
+    def bins(self) -> int: ...
     def radial(self) -> list[float]: ...
     def integrate(self, frames: object, out: object, /) -> None: ...
 

@@ -88,3 +88,8 @@ def _text(name: str, value: Any) -> str:
 
 def pairs(settings: Mapping[str, Any]) -> list[tuple[str, bytes]]:
     return [(name, os.fsencode(_text(name, value))) for name, value in settings.items()]
+
+
+def given_pairs(options: Mapping[str, Any]) -> list[tuple[str, bytes]]:
+    """For the image kernels, whose options have no text for their defaults."""
+    return pairs({name: value for name, value in options.items() if value is not None})

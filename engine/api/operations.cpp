@@ -1,21 +1,15 @@
-// The calls of hst/hst.hpp.
-#include "engine/api/arrays.hpp"
+// An Engine's single operations.
 #include "engine/api/backprojection.hpp"
-#include "engine/axis/find_axis.hpp"
+#include "engine/api/workplace.hpp"
 #include "engine/copy_view.hpp"
 #include "engine/images/frame_median.hpp"
 #include "engine/plan/planner.hpp"
-#include "engine/settings_table.hpp"
 #include "filters/pixel_job.hpp"
 #include "filters/ramp.hpp"
+#include "hst/hst.hpp"
 
 namespace hst {
 namespace {
-
-const Settings& checked(const Settings& settings) {
-  check_settings(settings);
-  return settings;
-}
 
 // The caller's array where the device can reach it: a GPU gets a copy of what is in host memory.
 template <class T>
@@ -40,16 +34,6 @@ class Reachable {
   Backend& backend_;
   View<T> theirs_;
   Buffer buffer_;
-};
-
-// Holds the workplace for one operation, with the budgets in force.
-class Operation : Workplace::Call {
- public:
-  Operation(Workplace& place, const Settings& given) : Call(place), settings_(place.backend().begin_run(given)) {}
-  const Settings& settings() const { return settings_; }
-
- private:
-  Settings settings_;
 };
 
 void check_packing(const Shape& rows, const Shape& packed, FftLayout layout) {
@@ -80,50 +64,6 @@ View<float> convert(Backend& backend, const AnyConstView& values, View<float> ou
 }
 
 }  // namespace
-
-void set(Settings& settings, std::string_view name, std::string_view value) { find_setting(name).set(settings, value); }
-
-Engine::Engine(const Settings& settings, void* cuda_stream)
-    : settings_(checked(settings)), place_(std::make_shared<Workplace>(settings, cuda_stream)) {}
-
-void Engine::configure(const Settings& settings) {
-  const Workplace::Call call(*place_);
-  if (settings.device != settings_.device || settings.threads != settings_.threads)
-    throw UsageError("an engine keeps its device and its threads; make another engine to change them");
-  settings_ = checked(settings);
-}
-
-std::string Engine::device() const { return place_->backend().device().name(); }
-
-Shape Engine::volume_shape(const Scan& scan) const {
-  const ScanInfo info = describe(scan);
-  check_scan(info, settings_);
-  Settings trial = with_trial_center(info, settings_);
-  const std::optional<Region> region = std::exchange(trial.region, std::nullopt);
-  const Shape whole = make_job(info, trial).shape();
-  return region ? Shape{whole.planes, region->rows.size(), region->columns.size()} : whole;
-}
-
-Report Engine::reconstruct(const Scan& scan, const AnyView& volume, const Observer& observer) {
-  check_array("volume", read_only(volume));
-  return reconstruct(
-      scan, [&](const VolumeInfo&) { return volume; }, observer);
-}
-
-Report Engine::reconstruct(const Scan& scan, const std::function<AnyView(const VolumeInfo&)>& volume_for,
-                           const Observer& observer) {
-  if (!volume_for) throw UsageError("volume: the function that is to give it is empty");
-  const Operation operation(*place_, settings_);
-  const ArraySource source(*place_, scan);
-  ArraySink sink(*place_, scan, volume_for);
-  return hst::reconstruct(place_->backend(), source, sink, operation.settings(), observer);
-}
-
-Report Engine::reconstruct(const Source& source, Sink& sink, const Observer& observer) {
-  const Operation operation(*place_, settings_);
-  if (const auto projections = source.on_gpu()) place_->admit("projections", *projections);
-  return hst::reconstruct(place_->backend(), source, sink, operation.settings(), observer);
-}
 
 void Engine::pack(View<const float> rows, View<float> packed) {
   const Operation operation(*place_, settings_);
@@ -207,35 +147,6 @@ void Engine::median(const AnyConstView& frames, const AnyView& filtered, const M
   check_apart(frames, read_only(filtered));
   FrameMedian median(place_->backend(), filter);
   median.apply(frames, filtered, memory);
-  place_->backend().wait();
-}
-
-Integration::Integration(Engine& engine, const Calibration& calibration, Index rows, Index columns,
-                         const AzimuthalSettings& settings, const Corrections& corrections)
-    : place_(engine.place_), bins_(settings.bins) {
-  const Operation operation(*place_, engine.settings_);
-  AzimuthalPlan plan = plan_azimuthal(calibration, rows, columns, settings, corrections.norm,
-                                      static_cast<int>(engine.settings_.threads.value_or(0)));
-  Corrections all = corrections;
-  all.norm = plan.norm;
-  integrator_ = std::make_unique<Integrator>(place_->backend(), plan.table, all);
-  radial_ = std::move(plan.radial);
-}
-
-Integration::Integration(Engine& engine, const LookUpTable& table, Index rows, Index columns,
-                         const Corrections& corrections)
-    : place_(engine.place_), bins_(table.bins) {
-  const Operation operation(*place_, engine.settings_);
-  integrator_ = std::make_unique<Integrator>(place_->backend(), convert_table(table, rows, columns), corrections);
-}
-
-void Integration::integrate(const AnyConstView& frames, const Patterns& patterns) {
-  const Workplace::Call call(*place_);
-  const Memory memory = place_->admit("frames", frames);
-  for (float* pattern : {patterns.merged, patterns.sum_data, patterns.sum_count, patterns.errors})
-    if (pattern != nullptr && place_->admit("patterns", dense_view(pattern, {1, frames.shape.planes, bins_})) != memory)
-      throw UsageError("the frames and their patterns must all be on the host, or all on the GPU");
-  integrator_->integrate(frames, patterns, memory);
   place_->backend().wait();
 }
 
