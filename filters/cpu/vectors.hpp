@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace hst::cpu {
 
@@ -23,6 +24,50 @@ struct Vectors {
     return values;
   }
   static void store(float* to, Floats values) { std::memcpy(to, &values, sizeof values); }
+
+  // Of the first `count` lanes only; the others are loaded as 0.
+  static Floats load_first(const float* from, std::int64_t count) {
+    if (count == lanes) [[likely]]
+      return load(from);
+    float values[lanes]{};
+    std::memcpy(values, from, count * sizeof(float));
+    return load(values);
+  }
+  static void store_first(float* to, Floats values, std::int64_t count) {
+    if (count == lanes) [[likely]]
+      return store(to, values);
+    float all[lanes];
+    store(all, values);
+    std::memcpy(to, all, count * sizeof(float));
+  }
+
+  struct Pair {
+    Floats first, second;
+  };
+  // a0 b0 a1 b1 and so on, over two vectors.
+  static Pair zip(Floats a, Floats b) {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return Pair{__builtin_shufflevector(a, b, (i / 2 + i % 2 * lanes)...),
+                  __builtin_shufflevector(a, b, ((lanes + i) / 2 + i % 2 * lanes)...)};
+    }
+    (std::make_integer_sequence<int, lanes>{});
+  }
+  static Pair unzip(Floats low, Floats high) {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return Pair{__builtin_shufflevector(low, high, (2 * i)...), __builtin_shufflevector(low, high, (2 * i + 1)...)};
+    }
+    (std::make_integer_sequence<int, lanes>{});
+  }
+  static void transpose(Floats (&rows)[lanes]) {
+#pragma GCC unroll 4
+    for (int round = 1; round < lanes; round *= 2) {
+      Pair zipped[lanes / 2];
+#pragma GCC unroll 8
+      for (int i = 0; i < lanes / 2; ++i) zipped[i] = zip(rows[i], rows[i + lanes / 2]);
+#pragma GCC unroll 16
+      for (int i = 0; i < lanes; ++i) rows[i] = i % 2 == 0 ? zipped[i / 2].first : zipped[i / 2].second;
+    }
+  }
 
   // 0, 1, 2 and so on.
   static Floats counting() {
