@@ -1,7 +1,9 @@
 // Runs the per-pixel operations, a few rows a turn.
 #include <algorithm>
+#include <vector>
 
 #include "filters/cpu/operations.hpp"
+#include "filters/cpu/row_forms.hpp"
 #include "filters/pixel_job.hpp"
 
 namespace hst::cpu {
@@ -32,18 +34,51 @@ void map_rows(const Op op, Range lines) {  // NOLINT(performance-unnecessary-val
     if (altered != 0) std::atomic_ref(*op.altered) += altered;
 }
 
+template <class Op>
+concept HasRowForm = requires(Op op) {
+  fill_row(op, 0, 0);
+};
+
+template <class Op>
+void map_all(Queue& queue, const Op& op) {
+  constexpr Index pixels_a_turn = 16384;
+  const Shape shape = op.out.shape;
+  const Range lines{0, shape.planes * shape.rows};
+  const Index lines_a_turn = ceil_div(pixels_a_turn, narrow<int>(shape.columns));
+  queue.for_each(ceil_div(lines.size(), lines_a_turn), [&](auto, Index turn, int) {
+    const Range mine = lines.piece(turn, lines_a_turn);
+    if constexpr (HasRowForm<Op>)
+      for (Index number = mine.begin; number < mine.end; ++number)
+        fill_row(op, number / shape.rows, number % shape.rows);
+    else
+      map_rows(op, mine);
+  });
+}
+
+// Each pixel reads some other row of its own column, so a turn is a strip of columns, copied to where it fits the
+// cache.
+void map_all(Queue& queue, const Unsort& op) {
+  constexpr Index strip = 32;
+  const Shape shape = op.out.shape;
+  const Index strips = ceil_div(shape.columns, strip);
+  std::vector<std::vector<float>> rooms(queue.threads.size());
+  queue.for_each(shape.planes * strips, [&](auto, Index turn, int thread) {
+    const Range plane = Range{0, 1}.shifted(turn / strips),
+                columns = Range{0, shape.columns}.piece(turn % strips, strip);
+    rooms[thread].resize(shape.rows * strip);
+    const View<float> near = dense_view(rooms[thread].data(), {1, shape.rows, columns.size()});
+    map_rows(CopyValues{near, op.sorted.planes(plane).columns(columns)}, {0, shape.rows});
+    map_rows(Unsort{op.out.planes(plane).columns(columns), near, op.ranks.planes(plane).columns(columns)},
+             {0, shape.rows});
+  });
+}
+
 }  // namespace
 
 void map(Queue& queue, const PixelJob& job) {
   std::visit(
       [&](const auto& op) {
-        const Shape shape = op.out.shape;
-        if (shape.size() == 0) return;
-        constexpr Index pixels_a_turn = 16384;
-        const Range lines{0, shape.planes * shape.rows};
-        const Index lines_a_turn = ceil_div(pixels_a_turn, narrow<int>(shape.columns));
-        queue.for_each(ceil_div(lines.size(), lines_a_turn),
-                       [&](auto, Index turn, int) { map_rows(op, lines.piece(turn, lines_a_turn)); });
+        if (op.out.shape.size() > 0) map_all(queue, op);
       },
       job.op);
 }

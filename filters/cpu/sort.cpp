@@ -1,61 +1,121 @@
+// Sorts a column in each lane of a vector, with a bitonic network: it has no branch to mispredict on noise.
 #include "filters/sort.hpp"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
-#include <span>
+#include <bit>
 #include <vector>
 
 #include "filters/base/sample_type.hpp"
 #include "filters/cpu/operations.hpp"
+#include "filters/cpu/vectors.hpp"
 
 namespace hst::cpu {
 namespace {
 
-// A value's bits, arranged so that they sort as integers, above its row.
-std::uint64_t entry_of(float value, Index row) {
+constexpr Index columns_a_turn = 16;  // One cache line.
+
+// An entry is a value's bits, arranged to sort as an integer, above its row. With the marker on top it is a normal
+// double that sorts the same way, and unlike 64-bit integers those have a minimum in every instruction set.
+constexpr int row_bits = 29;
+constexpr std::uint64_t marker = std::uint64_t{1} << (32 + row_bits);
+constexpr double beyond_all = 4;
+
+double entry_of(float value, Index row) {
   const auto bits = same_bits<std::uint32_t>(value + 0.0F);  // Adding zero turns -0 into 0.
-  return std::uint64_t{bits ^ (bits >> 31 != 0 ? 0xffffffffU : 0x80000000U)} << 32 | row;
+  return same_bits<double>(marker | std::uint64_t{bits ^ (bits >> 31 != 0 ? 0xffffffffU : 0x80000000U)} << row_bits |
+                           row);
+}
+float value_in(double entry) {
+  const auto key = static_cast<std::uint32_t>(same_bits<std::uint64_t>(entry) >> row_bits);
+  return same_bits<float>(key ^ (key >> 31 != 0 ? 0x80000000U : 0xffffffffU));
+}
+Index row_in(double entry) { return same_bits<Index>(entry) & ((Index{1} << row_bits) - 1); }
+
+// Does log2(count) stages of the network at once, on runs of `span` rows. A merge's first stage is mirrored: it
+// compares each row with the one as far from the other end. All comparisons then go one way, and leave the padding
+// where it is.
+template <int width, int count, bool mirrored>
+void exchange(double* entries, Index rows, Index span) {
+  using Doubles = typename VectorOf<double, width>::Type;
+  const Index step = span / count;
+  for (Index first = 0; first < rows; first += span)
+    for (Index i = 0; i < step; ++i) {
+      const auto place = [&](int k) {
+        return entries + (first + k * step + (mirrored && k >= count / 2 ? step - 1 - i : i)) * width;
+      };
+      Doubles values[count];
+#pragma GCC unroll 8
+      for (int k = 0; k < count; ++k) std::memcpy(&values[k], place(k), sizeof(Doubles));
+#pragma GCC unroll 3
+      for (int gap = count / 2; gap > 0; gap /= 2)
+#pragma GCC unroll 8
+        for (int k = 0; k < count; ++k) {
+          if ((k & gap) != 0) continue;
+          const int other = mirrored && gap == count / 2 ? count - 1 - k : k + gap;
+          const Doubles a = values[k], b = values[other];
+          values[k] = a < b ? a : b;
+          values[other] = b < a ? a : b;
+        }
+#pragma GCC unroll 8
+      for (int k = 0; k < count; ++k) std::memcpy(place(k), &values[k], sizeof(Doubles));
+    }
 }
 
-// By the upper half alone, a byte at a time. A comparison sort would mispredict a branch at every step on noise.
-void radix_sort(std::span<std::uint64_t> entries, std::span<std::uint64_t> spare) {
-  for (int shift = 32; shift < 64; shift += 8) {
-    std::array<std::uint32_t, 256> starts{};
-    for (const std::uint64_t entry : entries) ++starts[entry >> shift & 255];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-    for (const std::uint64_t entry : entries) spare[starts[entry >> shift & 255]++] = entry;
-    std::swap(entries, spare);
+// `entries` is [row][width], padded to a power of two.
+template <int width>
+void sort_lanes(double* entries, Index rows) {
+  for (int stages = 1; Index{1} << (stages - 1) < rows; ++stages) {
+    const Index span = Index{1} << stages;
+    const int first_stages = (stages - 1) % 3 + 1;
+    if (first_stages == 1) exchange<width, 2, true>(entries, rows, span);
+    if (first_stages == 2) exchange<width, 4, true>(entries, rows, span);
+    if (first_stages == 3) exchange<width, 8, true>(entries, rows, span);
+    for (Index rest = span >> first_stages; rest > 1; rest /= 8) exchange<width, 8, false>(entries, rows, rest);
   }
+}
+
+struct alignas(64) Line {
+  double entries[8];
+};
+
+template <int width>
+void sort_strip(const SortJob& job, Index plane, Range columns, std::vector<Line>& room) {
+  const Index rows = job.values.shape.rows, padded = std::bit_ceil(static_cast<std::size_t>(rows));
+  const Index groups = ceil_div(columns.size(), width);
+  room.resize(ceil_div(groups * padded * width, 8));
+  const View<double> entries = dense_view(reinterpret_cast<double*>(room.data()), {groups, padded, width});
+  std::vector<std::int32_t> ranks(rows * columns.size());
+
+  for (Index row = 0; row < rows; ++row) {
+    float values[columns_a_turn]{};
+    std::copy_n(job.values.row(plane, row) + columns.begin, columns.size(), values);
+    for (Index group = 0; group < groups; ++group)
+      for (int j = 0; j < width; ++j) entries(group, row, j) = entry_of(values[group * width + j], row);
+  }
+  for (Index group = 0; group < groups; ++group) {
+    std::fill(entries.row(group, rows), entries.row(group, padded), beyond_all);
+    sort_lanes<width>(entries.row(group, 0), rows);
+  }
+  for (Index rank = 0; rank < rows; ++rank)
+    for (Index j = 0; j < columns.size(); ++j) {
+      const double entry = entries(j / width, rank, j % width);
+      job.sorted(plane, rank, columns.begin + j) = value_in(entry);
+      ranks[row_in(entry) * columns.size() + j] = static_cast<std::int32_t>(rank);
+    }
+  for (Index row = 0; row < rows; ++row)
+    std::copy_n(&ranks[row * columns.size()], columns.size(), job.ranks.row(plane, row) + columns.begin);
 }
 
 }  // namespace
 
 void sort_columns(Queue& queue, const SortJob& job) {
-  constexpr Index columns_a_turn = 16;  // One cache line.
   const Shape shape = job.values.shape;
+  if (shape.rows > Index{1} << row_bits) throw Error(concat("cannot sort columns of ", shape.rows, " values"));
   const Index turns = ceil_div(shape.columns, columns_a_turn);
-  queue.threads.for_each(shape.planes * turns, [&](Index turn, int) {
-    const Index plane = turn / turns;
-    const Range columns = Range{0, shape.columns}.piece(turn % turns, columns_a_turn);
-    std::vector<std::uint64_t> entries(columns.size() * shape.rows), spare(shape.rows);
-    std::vector<std::int32_t> ranks(entries.size());
-    for (Index row = 0; row < shape.rows; ++row)
-      for (Index j = 0; j < columns.size(); ++j)
-        entries[j * shape.rows + row] = entry_of(job.values(plane, row, columns.begin + j), row);
-    for (Index j = 0; j < columns.size(); ++j) {
-      const std::span column = std::span(entries).subspan(j * shape.rows, shape.rows);
-      radix_sort(column, spare);
-      for (Index rank = 0; rank < shape.rows; ++rank)
-        ranks[j * shape.rows + (column[rank] & 0xffffffffU)] = static_cast<std::int32_t>(rank);
-    }
-    for (Index row = 0; row < shape.rows; ++row)
-      for (Index j = 0; j < columns.size(); ++j) {
-        const auto key = static_cast<std::uint32_t>(entries[j * shape.rows + row] >> 32);
-        job.sorted(plane, row, columns.begin + j) =
-            same_bits<float>(key ^ (key >> 31 != 0 ? 0x80000000U : 0xffffffffU));
-        job.ranks(plane, row, columns.begin + j) = ranks[j * shape.rows + row];
-      }
+  std::vector<std::vector<Line>> rooms(queue.threads.size());
+  queue.for_each(shape.planes * turns, [&](auto lanes, Index turn, int thread) {
+    sort_strip<lanes / 2>(job, turn / turns, Range{0, shape.columns}.piece(turn % turns, columns_a_turn),
+                          rooms[thread]);
   });
 }
 

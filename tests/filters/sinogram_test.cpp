@@ -1,5 +1,7 @@
 // Angular weights, column sorting and stripe removal.
 #include <algorithm>
+#include <array>
+#include <cfloat>
 #include <numeric>
 
 #include "filters/angles.hpp"
@@ -54,18 +56,17 @@ TEST_CASE("weights sum to pi and follow their angles through a shuffle") {
 }
 
 TEST_CASE("columns sort stably, at any length") {
-  const Shape shape{2, GENERATE(1, 37, 2049, 4100, 17000), 3};
+  const Shape shape{2, GENERATE(1, 2, 37, 64, 2049, 4100, 17000), GENERATE(3, 21)};
   std::vector<float> values = white_noise(shape.size(), 2);
   for (float& value : values) value = std::round(value * 300);  // Many ties.
-  const OnDevice<float> in(shape, values), sorted(shape, NAN), scratch(shape, NAN);
-  const OnDevice<std::int32_t> ranks(shape, -1);
-  backend().sort_columns({in.view(), sorted.view(), ranks.view(), scratch.view()});
+  if (shape.rows > 4)
+    std::ranges::copy(std::array{INFINITY, FLT_MAX, -0.0F, -INFINITY, FLT_MIN, -FLT_MAX}, values.begin());
 
   std::vector<float> want(values.size());
   std::vector<std::int32_t> want_ranks(values.size()), order(shape.rows);
   const auto at = dense_view(values.data(), shape);
-  for (Index line = 0; line < 6; ++line) {
-    const Index plane = line / 3, column = line % 3;
+  for (Index line = 0; line < 2 * shape.columns; ++line) {
+    const Index plane = line / shape.columns, column = line % shape.columns;
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
                      [&](Index a, Index b) { return at(plane, a, column) < at(plane, b, column); });
@@ -74,7 +75,14 @@ TEST_CASE("columns sort stably, at any length") {
       dense_view(want_ranks.data(), shape)(plane, order[rank], column) = rank;
     }
   }
-  CHECK((sorted.values() == want && ranks.values() == want_ranks));
+  for (const auto& variant : backend_variants()) {
+    const OnDevice<float> in(shape, values), sorted(shape, NAN), scratch(shape, NAN);
+    const OnDevice<std::int32_t> ranks(shape, -1);
+    backend().wait();
+    variant->sort_columns({in.view(), sorted.view(), ranks.view(), scratch.view()});
+    variant->wait();
+    CHECK((sorted.values() == want && ranks.values() == want_ranks));
+  }
 }
 
 std::vector<float> destriped(Stripes method, const Shape& shape, const std::vector<float>& values) {

@@ -1,0 +1,183 @@
+// Some per-pixel operations a whole row at a time. Their own form hides a loop or a gather in each pixel, which suits a
+// GPU but keeps a compiler from vectorising. The tests hold each of these to that form.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "filters/pack.hpp"
+#include "filters/phase_ops.hpp"
+#include "filters/stripes/wavelet_ops.hpp"
+
+namespace hst::cpu {
+
+// Calls `body(column)` for each column of the range. What it writes for one must not be read for another.
+template <class Body>
+void for_columns(Range columns, const Body& body) {
+#pragma GCC ivdep
+  for (Index column = columns.begin; column < columns.end; ++column) body(column);
+}
+
+inline void fill_pairs(float* out, Range pairs, float first, float second) {
+  for_columns(pairs, [=](Index i) {
+    out[2 * i] = first;
+    out[2 * i + 1] = second;
+  });
+}
+
+inline void interleave(float* out, const float* first, const float* second, Index count) {
+  for_columns({0, count}, [=](Index i) {
+    out[2 * i] = first[i];
+    out[2 * i + 1] = second[i];
+  });
+}
+
+// The columns outside `done`, by the operation's own form.
+template <class Op>
+void fill_around(const Op& op, Index plane, Index row, Range done) {
+  const auto line = op.line(plane, row);
+  float* out = op.out.row(plane, row);
+  for (const Range rest : {Range{0, done.begin}, Range{done.end, op.out.shape.columns}})
+    for (Index column = rest.begin; column < rest.end; ++column) out[column] = line(static_cast<int>(column));
+}
+
+inline void fill_row(const Pack& op, Index plane, Index row) {
+  const bool interleaved = op.layout == FftLayout::interleaved;
+  const Index parts = interleaved ? 2 : 1, length = op.out.shape.columns / parts, count = op.rows.shape.columns;
+  if (parts * (row + 1) > op.rows.shape.rows || count > length) return fill_around(op, plane, row, {});
+  const float *first = op.rows.row(plane, parts * row), *second = op.rows.row(plane, parts * (row + 1) - 1);
+  float* out = op.out.row(plane, row);
+  interleaved ? interleave(out, first, second, count) : void(std::copy_n(first, count, out));
+  const Index middle = (count + length) / 2;
+  for (const auto& [pad, edge] : {std::pair{Range{count, middle}, count - 1}, {Range{middle, length}, 0}}) {
+    const auto value = [&, at = edge](const float* samples) { return op.padding == Padding::edge ? samples[at] : 0; };
+    interleaved ? fill_pairs(out, pad, value(first), value(second))
+                : std::fill(out + pad.begin, out + pad.end, value(first));
+  }
+}
+
+inline void fill_row(const Unpack& op, Index plane, Index row) {
+  const bool interleaved = op.layout == FftLayout::interleaved;
+  const float* samples = interleaved ? op.packed.row(plane, row / 2) + row % 2 : op.packed.row(plane, row);
+  const float factor = op.row_weights != nullptr ? op.scaling * op.row_weights[row] : op.scaling;
+  float* out = op.out.row(plane, row);
+  if (interleaved) return for_columns({0, op.out.shape.columns}, [=](Index i) { out[i] = samples[2 * i] * factor; });
+  for_columns({0, op.out.shape.columns}, [=](Index i) { out[i] = samples[i] * factor; });
+}
+
+inline void fill_row(const PackImages& op, Index plane, Index row) {
+  const auto [planes, rows, columns] = op.projections.shape;
+  const Index from = clamped<Index>(row - op.rows_before, 0, rows - 1), end = op.columns_before + columns;
+  const float* first = op.projections.row(2 * plane, from);
+  const float* second = op.projections.row(std::min(2 * plane + 1, planes - 1), from);
+  float* out = op.out.row(plane, row);
+  fill_pairs(out, {0, op.columns_before}, first[0], second[0]);
+  interleave(out + 2 * Index{op.columns_before}, first, second, columns);
+  fill_pairs(out, {end, op.out.shape.columns / 2}, first[columns - 1], second[columns - 1]);
+}
+
+// Sets a row to a weighted sum of rows. `term(k)` gives the weight and the row.
+template <class Term>
+void sum_rows(float* out, Index columns, Range terms, const Term& term) {
+  std::fill_n(out, columns, 0.0F);
+  for (Index k = terms.begin; k < terms.end; ++k) {
+    const std::pair<float, const float*> one = term(k);
+    for_columns({0, columns}, [=](Index i) { out[i] += one.first * one.second[i]; });
+  }
+}
+
+inline Range share_of_rows(Index rows, Index share, Index shares) {
+  return {share * rows / shares, (share + 1) * rows / shares};
+}
+
+inline void fill_row(const SumRows& op, Index plane, Index row) {
+  float* out = op.out.row(plane, row);
+  sum_rows(out, op.out.shape.columns, share_of_rows(op.values.shape.rows, row, op.out.shape.rows),
+           [&](Index k) { return std::pair(1.0F, op.values.row(plane, k)); });
+  for_columns({0, op.out.shape.columns}, [out, scale = op.scale](Index i) { out[i] *= scale; });
+}
+
+inline void fill_row(const MixRows& op, Index plane, Index row) {
+  sum_rows(op.out.row(plane, row), op.out.shape.columns, {0, op.values.shape.rows},
+           [&](Index k) { return std::pair(op.matrix[row * op.values.shape.rows + k], op.values.row(plane, k)); });
+}
+
+inline void fill_row(const SumFluctuation& op, Index plane, Index row) {
+  constexpr Index strip = 512;
+  const Range mine = share_of_rows(op.values.shape.rows, row, op.out.shape.rows), all{0, op.out.shape.columns};
+  for (Index part = 0; part < ceil_div(all.size(), strip); ++part) {
+    const Range columns = all.piece(part, strip), each{0, columns.size()};
+    const auto at = [&](Index k) {
+      return op.values.row(plane, reflected(static_cast<int>(k), static_cast<int>(op.values.shape.rows))) +
+             columns.begin;
+    };
+    const float* level = at(0);
+    float window[strip]{}, sum[strip]{};
+    for (Index k = mine.begin - 5; k < mine.begin + 5; ++k)
+      for_columns(each, [&, values = at(k)](Index i) { window[i] += values[i] - level[i]; });
+    for (Index k = mine.begin; k < mine.end; ++k)
+      for_columns(each, [&, values = at(k), entering = at(k + 5), leaving = at(k - 5)](Index i) {
+        sum[i] += fabsf(values[i] - level[i] - window[i] / 10);
+        window[i] += (entering[i] - level[i]) - (leaving[i] - level[i]);
+      });
+    std::copy_n(sum, columns.size(), op.out.row(plane, row) + columns.begin);
+  }
+}
+
+inline std::array<float, Db5::taps> taps_of(bool high_pass) {
+  std::array<float, Db5::taps> taps{};
+  for (int j = 0; j < Db5::taps; ++j) taps[j] = high_pass ? Db5::high(j) : Db5::low(j);
+  return taps;
+}
+
+// The sum of `term(i)` for i below `count`, unrolled so that the loop around it can be vectorised.
+template <int count, class Term>
+float sum_of(const Term& term) {
+  float sum = 0;
+#pragma GCC unroll 10
+  for (int i = 0; i < count; ++i) sum += term(i);
+  return sum;
+}
+
+inline void fill_row(const WaveletSplit& op, Index plane, Index row) {
+  const auto taps = taps_of(op.high_pass);
+  float* out = op.out.row(plane, row);
+  const Range all{0, op.out.shape.columns};
+  if (op.along_angles) {
+    std::array<const float*, Db5::taps> rows{};
+    for (int j = 0; j < Db5::taps; ++j)
+      rows[j] = op.values.row(
+          plane, reflected(static_cast<int>(2 * row) - Db5::lead + j, static_cast<int>(op.values.shape.rows)));
+    return for_columns(all, [=](Index i) { out[i] = sum_of<Db5::taps>([&](int j) { return taps[j] * rows[j][i]; }); });
+  }
+  const Range inner{Db5::lead / 2, std::max<Index>(op.values.shape.columns / 2, Db5::lead / 2)};
+  const float* samples = op.values.row(plane, row);
+  for_columns(inner, [=](Index i) {
+    out[i] = sum_of<Db5::taps>([&](int j) { return taps[j] * samples[2 * i - Db5::lead + j]; });
+  });
+  fill_around(op, plane, row, inner);
+}
+
+inline void fill_row(const WaveletJoin& op, Index plane, Index row) {
+  constexpr int count = Db5::taps / 2;
+  std::array<std::array<float, count>, 2> taps{};  // For an even and for an odd sample.
+  for (int j = 0; j < Db5::taps; ++j) taps[j % 2][count - 1 - j / 2] = taps_of(op.high_pass)[j];
+  float* out = op.out.row(plane, row);
+  const Index columns = op.out.shape.columns;
+  if (!op.keep) std::fill_n(out, columns, 0.0F);
+  const auto share = [factor = op.factor](const std::array<float, count>& weights, const float* band, Index stride) {
+    return factor * sum_of<count>([&](int j) { return weights[j] * band[j * stride]; });
+  };
+  const float* band = op.band.row(plane, op.along_angles ? row / 2 : row);
+  if (op.along_angles)
+    return for_columns({0, columns}, [=, weights = taps[row % 2], stride = op.band.row_stride](Index i) {
+      out[i] += share(weights, band + i, stride);
+    });
+  for_columns({0, columns / 2}, [=](Index i) {
+    out[2 * i] += share(taps[0], band + i, 1);
+    out[2 * i + 1] += share(taps[1], band + i, 1);
+  });
+  if (columns % 2 == 1) out[columns - 1] += share(taps[0], band + columns / 2, 1);
+}
+
+}  // namespace hst::cpu
