@@ -4,6 +4,7 @@
 
 #include "filters/cpu/operations.hpp"
 #include "filters/cpu/row_forms.hpp"
+#include "filters/cpu/vectors.hpp"
 #include "filters/pixel_job.hpp"
 
 namespace hst::cpu {
@@ -67,9 +68,17 @@ void map_all(Queue& queue, const Unsort& op) {
                 columns = Range{0, shape.columns}.piece(turn % strips, strip);
     rooms[thread].resize(shape.rows * strip);
     const View<float> near = dense_view(rooms[thread].data(), {1, shape.rows, columns.size()});
-    map_rows(CopyValues{near, op.sorted.planes(plane).columns(columns)}, {0, shape.rows});
-    map_rows(Unsort{op.out.planes(plane).columns(columns), near, op.ranks.planes(plane).columns(columns)},
-             {0, shape.rows});
+    const CopyValues copy{near, op.sorted.planes(plane).columns(columns)};
+    const Unsort unsort{op.out.planes(plane).columns(columns), near, op.ranks.planes(plane).columns(columns)};
+    for (Index row = 0; row < shape.rows; ++row) {
+      fetch_ahead(op.sorted.planes(plane).columns(columns), row);
+      map_rows(copy, {row, row + 1});
+    }
+    for (Index row = 0; row < shape.rows; ++row) {
+      fetch_ahead(unsort.ranks, row);
+      fetch_ahead(unsort.out, row);
+      map_rows(unsort, {row, row + 1});
+    }
   });
 }
 

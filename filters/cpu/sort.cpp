@@ -78,17 +78,32 @@ struct alignas(64) Line {
   double entries[8];
 };
 
+// One thread's, from turn to turn.
+struct Room {
+  std::vector<Line> lines;
+  std::vector<std::int32_t> ranks;
+};
+
+// A copy of known length needs no call.
+template <class T>
+void copy_strip_row(const T* from, Index columns, T* to) {
+  columns == columns_a_turn ? std::memcpy(to, from, columns_a_turn * sizeof(T))
+                            : std::memcpy(to, from, columns * sizeof(T));
+}
+
+// The job has one plane, and the columns of one turn.
 template <int width>
-void sort_strip(const SortJob& job, Index plane, Range columns, std::vector<Line>& room) {
-  const Index rows = job.values.shape.rows, padded = std::bit_ceil(static_cast<std::size_t>(rows));
-  const Index groups = ceil_div(columns.size(), width);
-  room.resize(ceil_div(groups * padded * width, 8));
-  const View<double> entries = dense_view(reinterpret_cast<double*>(room.data()), {groups, padded, width});
-  std::vector<std::int32_t> ranks(rows * columns.size());
+void sort_strip(const SortJob& job, Room& room) {
+  const auto [_, rows, columns] = job.values.shape;
+  const Index padded = std::bit_ceil(static_cast<std::size_t>(rows)), groups = ceil_div(columns, width);
+  room.lines.resize(ceil_div(groups * padded * width, 8));
+  room.ranks.resize(rows * columns_a_turn);
+  const View<double> entries = dense_view(reinterpret_cast<double*>(room.lines.data()), {groups, padded, width});
 
   for (Index row = 0; row < rows; ++row) {
+    fetch_ahead(job.values, row);
     float values[columns_a_turn]{};
-    std::copy_n(job.values.row(plane, row) + columns.begin, columns.size(), values);
+    copy_strip_row(job.values.row(0, row), columns, values);
     for (Index group = 0; group < groups; ++group)
       for (int j = 0; j < width; ++j) entries(group, row, j) = entry_of(values[group * width + j], row);
   }
@@ -96,14 +111,21 @@ void sort_strip(const SortJob& job, Index plane, Range columns, std::vector<Line
     std::fill(entries.row(group, rows), entries.row(group, padded), beyond_all);
     sort_lanes<width>(entries.row(group, 0), rows);
   }
-  for (Index rank = 0; rank < rows; ++rank)
-    for (Index j = 0; j < columns.size(); ++j) {
-      const double entry = entries(j / width, rank, j % width);
-      job.sorted(plane, rank, columns.begin + j) = value_in(entry);
-      ranks[row_in(entry) * columns.size() + j] = static_cast<std::int32_t>(rank);
+  for (Index rank = 0; rank < rows; ++rank) {
+    fetch_ahead(job.sorted, rank);
+    float values[columns_a_turn]{};
+    for (Index group = 0; group < groups; ++group) {
+      const double* sorted = entries.row(group, rank);
+      for (int j = 0; j < width; ++j) values[group * width + j] = value_in(sorted[j]);
+      for (int j = 0; j < width; ++j)
+        room.ranks[row_in(sorted[j]) * columns_a_turn + group * width + j] = static_cast<std::int32_t>(rank);
     }
-  for (Index row = 0; row < rows; ++row)
-    std::copy_n(&ranks[row * columns.size()], columns.size(), job.ranks.row(plane, row) + columns.begin);
+    copy_strip_row(values, columns, job.sorted.row(0, rank));
+  }
+  for (Index row = 0; row < rows; ++row) {
+    fetch_ahead(job.ranks, row);
+    copy_strip_row(&room.ranks[row * columns_a_turn], columns, job.ranks.row(0, row));
+  }
 }
 
 }  // namespace
@@ -112,10 +134,13 @@ void sort_columns(Queue& queue, const SortJob& job) {
   const Shape shape = job.values.shape;
   if (shape.rows > Index{1} << row_bits) throw Error(concat("cannot sort columns of ", shape.rows, " values"));
   const Index turns = ceil_div(shape.columns, columns_a_turn);
-  std::vector<std::vector<Line>> rooms(queue.threads.size());
+  std::vector<Room> rooms(queue.threads.size());
   queue.for_each(shape.planes * turns, [&](auto lanes, Index turn, int thread) {
-    sort_strip<lanes / 2>(job, turn / turns, Range{0, shape.columns}.piece(turn % turns, columns_a_turn),
-                          rooms[thread]);
+    const auto strip = [&](const auto& view) {
+      return view.planes(Range{0, 1}.shifted(turn / turns))
+          .columns(Range{0, shape.columns}.piece(turn % turns, columns_a_turn));
+    };
+    sort_strip<lanes / 2>({strip(job.values), strip(job.sorted), strip(job.ranks)}, rooms[thread]);
   });
 }
 

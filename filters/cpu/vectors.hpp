@@ -1,9 +1,12 @@
 // The compiler's vector types, for loops that it cannot vectorise by itself.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <utility>
+
+#include "filters/base/view.hpp"
 
 namespace hst::cpu {
 
@@ -12,6 +15,16 @@ template <class T, int lanes>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(sizeof(T) * lanes)));
 };
+
+// A walk down a strip of columns changes page at every row, where the processor does not fetch ahead by itself.
+template <class T>
+void fetch_ahead(const View<T>& strip, Index row) {
+  constexpr Index rows_ahead = 16;
+  const T* ahead = strip.row(0, std::min(row + rows_ahead, strip.shape.rows - 1));
+  for (Index column = 0; column < strip.shape.columns; column += 64 / bytes_of<T>)
+    __builtin_prefetch(ahead + column, 0, 2);
+  __builtin_prefetch(ahead + strip.shape.columns - 1, 0, 2);
+}
 
 template <int lanes>
 struct Vectors {
