@@ -36,25 +36,48 @@ struct Sums {
   }
 };
 
+// Three taps about the sample nearest to a position. Linear interpolation would average noise away between samples and
+// not on them, so noisy views would match better about any roll than about none.
+class EvenTaps {
+ public:
+  EvenTaps(double position, Index size)
+      : last_(size - 1), at_(std::clamp(position, 0.0, size - 1.0)), nearest_(static_cast<Index>(at_ + 0.5)) {}
+
+  // These leave the same blur at any position, and so the same noise after smoothing: a quadratic B-spline.
+  float of_equal_blur(const float* samples, Index stride) const {
+    return sum(samples, stride, (0.25 + off() * off()) / 2);
+  }
+  // These leave the same noise as they are: the squares of the weights add up to a half.
+  float of_equal_noise(const float* samples, Index stride) const {
+    return sum(samples, stride, (2 - std::sqrt(1 - 3 * off() * off())) / 6);
+  }
+
+ private:
+  double off() const { return at_ - static_cast<double>(nearest_); }
+  float sum(const float* samples, Index stride, double outer) const {
+    return static_cast<float>((outer - off() / 2) * samples[std::max<Index>(nearest_ - 1, 0) * stride] +
+                              (1 - 2 * outer) * samples[nearest_ * stride] +
+                              (outer + off() / 2) * samples[std::min(nearest_ + 1, last_) * stride]);
+  }
+
+  Index last_;
+  double at_;
+  Index nearest_;
+};
+
 // One line at right angles to the rolled axis, turned about the detector's middle column.
 std::vector<float> turned_line(const MirrorViews& views, const Direction& roll, Index line, Index view) {
-  const Shape shape = views.values.shape;
-  const double middle = (shape.columns - 1) / 2.0, height = (line - views.center_line) * views.rows_a_line;
-  std::vector<float> samples(shape.columns);
-  for (Index j = 0; j < shape.columns; ++j) {
-    const double u = std::clamp(middle + (j - middle) * roll.cos - height * roll.sin, 0.0, shape.columns - 1.0);
-    const double v = std::clamp(views.center_line + ((j - middle) * roll.sin + height * roll.cos) / views.rows_a_line,
-                                0.0, shape.planes - 1.0);
-    const Index column = static_cast<Index>(u), row = std::llround(v);
-    const auto across = [&](Index at) {
-      const float* values = views.values.row(std::clamp<Index>(at, 0, shape.planes - 1), view);
-      return values[column] + (u - column) * (values[std::min(column + 1, shape.columns - 1)] - values[column]);
-    };
-    // A quadratic B-spline leaves about the same noise at any position, so that noise favours no roll.
-    const double above = std::pow(0.5 - (v - row), 2) / 2, below = std::pow(0.5 + (v - row), 2) / 2;
-    samples[j] =
-        static_cast<float>(above * across(row - 1) + (1 - above - below) * across(row) + below * across(row + 1));
-  }
+  const auto [lines, _, columns] = views.values.shape;
+  const double middle = (columns - 1) / 2.0, height = (line - views.center_line) * views.rows_a_line;
+  const double middle_column = middle - height * roll.sin;
+  const double middle_line = views.center_line + height * roll.cos / views.rows_a_line;
+  const double slope = roll.sin / roll.cos / views.rows_a_line;
+  std::vector<float> crossings(columns), samples(columns);
+  for (Index u = 0; u < columns; ++u)
+    crossings[u] = EvenTaps(middle_line + (u - middle_column) * slope, lines)
+                       .of_equal_noise(views.values.row(0, view) + u, views.values.plane_stride);
+  for (Index j = 0; j < columns; ++j)
+    samples[j] = EvenTaps(middle_column + (j - middle) * roll.cos, columns).of_equal_blur(crossings.data(), 1);
   return samples;
 }
 

@@ -69,6 +69,15 @@ def test_the_roll_of_an_untilted_axis_is_reported_and_aligned(roll):
     assert float(reported("warnings")[0].split("--roll")[1]) == pytest.approx(roll, abs=0.03) and reported("roll") == 0
 
 
+@pytest.mark.parametrize("turn", [180, 360])
+def test_noise_is_not_taken_for_a_roll(turn):
+    scan = phantom("--size", 384, "--projections", 400, "--range", turn, "--center", 180.3, "--noise")
+    volume_of(scan, "--slices", 128, "--align", "center,roll")
+    assert reported("roll") == pytest.approx(0, abs=0.02)
+    volume_of(scan, "--slices", 128)
+    assert reported("warnings") == []
+
+
 def test_binning_drops_the_remainder_and_keeps_the_axis_and_the_units():
     scan = disc_scan(rows=17, columns=131, center=65)
     volume = volume_of(scan, "--center", 65, "--bin", 2, "--pixel-size", 3)

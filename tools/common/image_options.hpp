@@ -25,7 +25,7 @@ inline void add_running_options(CommandLine& line, ImageCall& call, bool& quiet)
               [&call](const std::string& text) { call.threads = static_cast<int>(parse_integer(text, 1, 1024)); });
   line.option("--memory", "SIZE", "Host memory for the frames in flight, such as 512M. Default: half of what is free.",
               [&call](const std::string& text) { call.memory = parse_size(text); });
-  line.flag("-q,--quiet", "Show no progress and no notes.", quiet);
+  line.flag("--quiet", "Show no progress and no notes.", quiet);
 }
 
 }  // namespace hst
