@@ -1,8 +1,9 @@
-pkg_check_modules(kissfft REQUIRED IMPORTED_TARGET kissfft-float)
+pkg_check_modules(kissfft REQUIRED kissfft-float)  # Only its C++ header, for single transforms on the host.
 
 hst_layer(filters)
 target_include_directories(hst_filters PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(hst_filters PUBLIC cxx_std_20)
-target_link_libraries(hst_filters PUBLIC Threads::Threads PRIVATE PkgConfig::kissfft)
+target_link_libraries(hst_filters PUBLIC Threads::Threads)
+target_include_directories(hst_filters SYSTEM PRIVATE ${kissfft_INCLUDE_DIRS})
 # These let loops with comparisons and square roots vectorise. Unlike -ffast-math they keep NaN and Kahan sums intact.
 target_compile_options(hst_filters PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd)

@@ -3,7 +3,9 @@
 #include <vector>
 
 #include "filters/cpu/operations.hpp"
-#include "filters/cpu/row_forms.hpp"
+#include "filters/cpu/rows/packing.hpp"
+#include "filters/cpu/rows/stripes.hpp"
+#include "filters/cpu/rows/turn.hpp"
 #include "filters/cpu/vectors.hpp"
 #include "filters/pixel_job.hpp"
 
