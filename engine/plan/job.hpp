@@ -91,6 +91,5 @@ bool in_centimetres(const ScanInfo& scan, const Settings& settings);
 double voxel_length(const ScanInfo& scan, const Settings& settings);
 
 inline double binned_position(double raw, Index bin) { return (raw - (bin - 1) / 2.0) / static_cast<double>(bin); }
-inline double raw_position(double binned, Index bin) { return binned * static_cast<double>(bin) + (bin - 1) / 2.0; }
 
 }  // namespace hst

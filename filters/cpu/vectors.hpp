@@ -58,19 +58,8 @@ struct Vectors {
     Floats first, second;
   };
   // a0 b0 a1 b1 and so on, over two vectors.
-  static Pair zip(Floats a, Floats b) {
-    return [&]<int... i>(std::integer_sequence<int, i...>) {
-      return Pair{__builtin_shufflevector(a, b, (i / 2 + i % 2 * lanes)...),
-                  __builtin_shufflevector(a, b, ((lanes + i) / 2 + i % 2 * lanes)...)};
-    }
-    (std::make_integer_sequence<int, lanes>{});
-  }
-  static Pair unzip(Floats low, Floats high) {
-    return [&]<int... i>(std::integer_sequence<int, i...>) {
-      return Pair{__builtin_shufflevector(low, high, (2 * i)...), __builtin_shufflevector(low, high, (2 * i + 1)...)};
-    }
-    (std::make_integer_sequence<int, lanes>{});
-  }
+  static Pair zip(Floats a, Floats b) { return zip(a, b, std::make_integer_sequence<int, lanes>{}); }
+  static Pair unzip(Floats low, Floats high) { return unzip(low, high, std::make_integer_sequence<int, lanes>{}); }
   static void transpose(Floats (&rows)[lanes]) {
 #pragma GCC unroll 4
     for (int round = 1; round < lanes; round *= 2) {
@@ -99,6 +88,25 @@ struct Vectors {
   }
 
  private:
+  template <int... i>
+  static Pair zip(Floats a, Floats b, std::integer_sequence<int, i...> /*lanes*/) {
+    return {pick<(i / 2 + i % 2 * lanes)...>(a, b), pick<((lanes + i) / 2 + i % 2 * lanes)...>(a, b)};
+  }
+  template <int... i>
+  static Pair unzip(Floats low, Floats high, std::integer_sequence<int, i...> /*lanes*/) {
+    return {pick<(2 * i)...>(low, high), pick<(2 * i + 1)...>(low, high)};
+  }
+
+  // The places count through both vectors.
+  template <int... places>
+  static Floats pick(Floats first, Floats second) {
+#ifdef __clang__
+    return __builtin_shufflevector(first, second, places...);
+#else
+    return __builtin_shuffle(first, second, Ints{places...});
+#endif
+  }
+
   static Floats permute(Floats table, Ints places) {
 #ifdef __clang__
     Floats values{};

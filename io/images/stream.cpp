@@ -2,27 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <mutex>
 #include <numeric>
 
 #include "engine/host.hpp"
-#include "filters/base/thread_pool.hpp"
+#include "engine/run/crew.hpp"
 
 namespace hst {
-namespace {
-
-// Raises a flag if its scope is left by an exception.
-struct StopOnError {
-  std::atomic<bool>& stopped;
-  int exceptions_before = std::uncaught_exceptions();
-
-  ~StopOnError() {
-    if (std::uncaught_exceptions() > exceptions_before) stopped = true;
-  }
-};
-
-}  // namespace
 
 FrameStream::FrameStream(const Frames& frames, Index result_bytes, const ImageCall& call)
     : frames_(frames),
@@ -60,10 +46,10 @@ void FrameStream::run(Backend& backend, const Compute& compute, const Write& wri
   }
 
   std::mutex device;
-  std::atomic<Index> done = 0;
-  std::atomic<bool> stopped = false;
+  std::atomic<Index> next_turn = 0, done = 0;
+  Crew crew;
   const auto work = [&](Range mine, int worker) {
-    if (stopped) return;
+    crew.throw_if_stopped();
     std::vector<Index> numbers(mine.size());
     std::iota(numbers.begin(), numbers.end(), mine.begin);
     frames_.read(numbers, {0, info.shape.rows},
@@ -73,27 +59,23 @@ void FrameStream::run(Backend& backend, const Compute& compute, const Write& wri
       const Range part = mine.piece(step, frames_a_step_);
       {
         const std::lock_guard turn(device);
-        if (stopped) return;
+        crew.throw_if_stopped();
         compute(frames.planes(part.shifted(-mine.begin)), results[worker].as<std::byte>());
       }
       write(part, results[worker].as<std::byte>());
       done += part.size();
     }
   };
-  observer.throw_if_stopped();
-  std::future<void> running = std::async(std::launch::async, [&] {
-    ThreadPool(workers_).for_each(ceil_div(all.size(), frames_a_read_), [&](Index turn, int worker) {
-      const StopOnError guard{stopped};
-      work(all.piece(turn, frames_a_read_), worker);
+  for (int worker = 0; worker < workers_; ++worker)
+    crew.add([&, worker] {
+      for (Index turn = next_turn++; turn < ceil_div(all.size(), frames_a_read_); turn = next_turn++)
+        work(all.piece(turn, frames_a_read_), worker);
     });
-  });
-  // The observer belongs to the caller's thread.
-  const StopOnError guard{stopped};
-  do {
+  observer.throw_if_stopped();
+  crew.run([&] {
     observer.throw_if_stopped();
     observer.progress(done, all.size());
-  } while (running.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
-  running.get();
+  });
   observer.throw_if_stopped();
   observer.progress(all.size(), all.size());
 }
