@@ -41,7 +41,7 @@ struct Sums {
 class EvenTaps {
  public:
   EvenTaps(double position, Index size)
-      : last_(size - 1), at_(std::clamp(position, 0.0, size - 1.0)), nearest_(static_cast<Index>(at_ + 0.5)) {}
+      : last_(size - 1), at_(std::clamp(position, 0.0, size - 1.0)), nearest_(std::llround(at_)) {}
 
   // These leave the same blur at any position, and so the same noise after smoothing: a quadratic B-spline.
   float of_equal_blur(const float* samples, Index stride) const {

@@ -17,11 +17,11 @@ struct Samples {
   Floats re, im;
 
   static Samples load(const float* signals, Index number) {
-    const float* at = signals + 2 * lanes * number;
+    const float* at = signals + number * 2 * lanes;
     return {Vectors<lanes>::load(at), Vectors<lanes>::load(at + lanes)};
   }
   void store(float* signals, Index number) const {
-    float* at = signals + 2 * lanes * number;
+    float* at = signals + number * 2 * lanes;
     Vectors<lanes>::store(at, re);
     Vectors<lanes>::store(at + lanes, im);
   }
