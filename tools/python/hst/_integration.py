@@ -32,7 +32,7 @@ def _images(shape: tuple[int, int], mask: Array, dark: Array, flat: Array) -> tu
 
 
 def _table(indices: Array, coefficients: Array) -> tuple[object, object]:
-    given = on_host(indices, None)
+    given = on_host(indices)
     if given.ndim != 2 or given.dtype.kind not in "iu":
         raise UsageError(f"indices: expected integers as [bin, entry], not {given.dtype} of shape {given.shape}")
     narrowed = given.astype(np.int32)

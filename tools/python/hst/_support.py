@@ -85,7 +85,7 @@ def exported_output(array: Array, stream: int) -> object:
     return exported(array, stream)
 
 
-def on_host(array: Array, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+def on_host(array: Array, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:
     if gpu_of(array) is not None:
         array = array.cpu() if hasattr(array, "cpu") else array.get()
     return np.ascontiguousarray(array, dtype)
