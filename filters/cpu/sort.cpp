@@ -8,6 +8,7 @@
 #include "filters/base/sample_type.hpp"
 #include "filters/cpu/operations.hpp"
 #include "filters/cpu/vectors.hpp"
+#include "filters/median/samples.hpp"
 
 namespace hst::cpu {
 namespace {
@@ -20,14 +21,14 @@ constexpr int row_bits = 29;
 constexpr std::uint64_t marker = std::uint64_t{1} << (32 + row_bits);
 constexpr double beyond_all = 4;
 
+using Keys = medians::Keys<float>;
+
 double entry_of(float value, Index row) {
-  const auto bits = same_bits<std::uint32_t>(value + 0.0F);  // Adding zero turns -0 into 0.
-  return same_bits<double>(marker | std::uint64_t{bits ^ (bits >> 31 != 0 ? 0xffffffffU : 0x80000000U)} << row_bits |
-                           row);
+  const std::uint64_t key = Keys::of(value + 0.0F);  // Adding zero turns -0 into 0.
+  return same_bits<double>(marker | key << row_bits | row);
 }
 float value_in(double entry) {
-  const auto key = static_cast<std::uint32_t>(same_bits<std::uint64_t>(entry) >> row_bits);
-  return same_bits<float>(key ^ (key >> 31 != 0 ? 0x80000000U : 0xffffffffU));
+  return Keys::sample(static_cast<Keys::Key>(same_bits<std::uint64_t>(entry) >> row_bits));
 }
 Index row_in(double entry) { return same_bits<Index>(entry) & ((Index{1} << row_bits) - 1); }
 

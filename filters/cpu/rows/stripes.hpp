@@ -94,7 +94,8 @@ inline void fill_row(const WaveletSplit& op, Index plane, Index row) {
 inline void fill_row(const WaveletJoin& op, Index plane, Index row) {
   constexpr int count = Db5::taps / 2;
   std::array<std::array<float, count>, 2> taps{};  // For an even and for an odd sample.
-  for (int j = 0; j < Db5::taps; ++j) taps[j % 2][count - 1 - j / 2] = taps_of(op.high_pass)[j];
+  const auto all_taps = taps_of(op.high_pass);
+  for (int j = 0; j < Db5::taps; ++j) taps[j % 2][count - 1 - j / 2] = all_taps[j];
   float* out = op.out.row(plane, row);
   const Index columns = op.out.shape.columns;
   if (!op.keep) std::fill_n(out, columns, 0.0F);
