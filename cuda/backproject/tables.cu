@@ -1,7 +1,6 @@
 #include <thrust/execution_policy.h>
 #include <thrust/transform.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "cuda/backproject/tables.hpp"
@@ -41,10 +40,8 @@ GeometryTables::GeometryTables(Stream& stream, const BackprojectorSpec& spec)
       planes_(stream.allocate(spec.planes * bytes_of<PlaneMap>)) {}
 
 void GeometryTables::upload(const Backprojection& job) {
-  std::vector<Direction> directions(job.angles_deg.size());
-  std::transform(job.angles_deg.begin(), job.angles_deg.end(), directions.begin(), Direction::at);
-  std::vector<PlaneMap> planes(job.planes.size());
-  std::transform(job.planes.begin(), job.planes.end(), planes.begin(), PlaneMap::of);
+  const std::vector<Direction> directions = directions_of(job.angles_deg);
+  const std::vector<PlaneMap> planes = maps_of(job.planes);
   // The driver has taken pageable memory when such a copy returns.
   stream_.copy({directions_.as<void>(), directions.data(), std::ssize(directions) * bytes_of<Direction>});
   stream_.copy({planes_.as<void>(), planes.data(), std::ssize(planes) * bytes_of<PlaneMap>});

@@ -21,6 +21,18 @@ bool is_upright(const Backprojection& job) {
 
 }  // namespace
 
+std::vector<Direction> directions_of(std::span<const double> angles_deg) {
+  std::vector<Direction> directions(angles_deg.size());
+  std::transform(angles_deg.begin(), angles_deg.end(), directions.begin(), Direction::at);
+  return directions;
+}
+
+std::vector<PlaneMap> maps_of(std::span<const Plane> planes) {
+  std::vector<PlaneMap> maps(planes.size());
+  std::transform(planes.begin(), planes.end(), maps.begin(), PlaneMap::of);
+  return maps;
+}
+
 Index BackprojectorSpec::texture_layers() const {
   constexpr Index most_layers = 2048;
   return std::clamp<Index>(std::min(burst, projections.planes) / symmetry.members, 1, most_layers);

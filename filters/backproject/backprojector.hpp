@@ -3,6 +3,7 @@
 
 #include <span>
 #include <stop_token>
+#include <vector>
 
 #include "filters/base/geometry.hpp"
 #include "filters/base/view.hpp"
@@ -69,6 +70,9 @@ class Backprojector {
 
   BackprojectorSpec spec_;
 };
+
+std::vector<Direction> directions_of(std::span<const double> angles_deg);
+std::vector<PlaneMap> maps_of(std::span<const Plane> planes);
 
 // The projectors work on their own copy of the projections. Its shape is here so that plans need no device.
 namespace staging {

@@ -130,8 +130,7 @@ class TiltedBackprojector final : public Backprojector {
  private:
   void backproject(const Backprojection& job) override {
     const std::vector<Direction> directions = directions_of(job.angles_deg);
-    std::vector<PlaneMap> maps(job.planes.size());
-    std::transform(job.planes.begin(), job.planes.end(), maps.begin(), PlaneMap::of);
+    const std::vector<PlaneMap> maps = maps_of(job.planes);
     const auto rise = static_cast<float>(rise_of(maps));
     const Index planes_a_turn = rise > 0 ? depth : 8, layers = ceil_div(std::ssize(maps), planes_a_turn);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
 
 #include "filters/backproject/backprojector.hpp"
 
@@ -33,13 +32,6 @@ struct SplitPosition {
     rest = static_cast<float>(position - below);
   }
 };
-
-inline std::vector<Direction> directions_of(std::span<const double> angles_deg) {
-  std::vector<Direction> directions;
-  directions.reserve(angles_deg.size());
-  for (const double angle : angles_deg) directions.push_back(Direction::at(angle));
-  return directions;
-}
 
 // `sums` is [tile_side][tile_side][depth], for the planes from `planes.begin` on.
 inline void store_tile(const Backprojection& job, const Tile& tile, Range planes, const float* sums, Index depth) {
