@@ -1,7 +1,6 @@
 // Copies between views that may have gaps.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 
 #include "filters/base/any_view.hpp"
@@ -47,13 +46,7 @@ inline void copy_on_host(const AnyView& to, const AnyConstView& from) {
 
 // It only joins the queue.
 inline void copy_view(Backend& queue, const AnyView& to, const AnyConstView& from) {
-  for_each_copy(to, from, [&](const Copy& copy) {
-    if (std::min(copy.to_pitch, copy.from_pitch) >= copy.row_bytes) return queue.copy(copy);
-    // One copy cannot run backwards, as a flipped view does, or repeat a row.
-    for (Index row = 0; row < copy.rows; ++row)
-      queue.copy({static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
-                  static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.row_bytes});
-  });
+  for_each_copy(to, from, [&](const Copy& copy) { queue.copy(copy); });
 }
 
 }  // namespace hst

@@ -61,7 +61,8 @@ void Stream::copy(const Copy& copy) const {
   constexpr Index largest_pitch = 2 * gib - 1;
   if (copy.rows == 1 || (copy.to_pitch == copy.row_bytes && copy.from_pitch == copy.row_bytes)) {
     HST_CUDA(cudaMemcpyAsync(copy.to, copy.from, copy.rows * copy.row_bytes, cudaMemcpyDefault, get()));
-  } else if (std::max(copy.to_pitch, copy.from_pitch) <= largest_pitch) {
+  } else if (std::min(copy.to_pitch, copy.from_pitch) >= copy.row_bytes &&
+             std::max(copy.to_pitch, copy.from_pitch) <= largest_pitch) {
     HST_CUDA(cudaMemcpy2DAsync(copy.to, copy.to_pitch, copy.from, copy.from_pitch, copy.row_bytes, copy.rows,
                                cudaMemcpyDefault, get()));
   } else {

@@ -29,7 +29,7 @@ struct DeviceInfo {
   std::string name() const { return is_gpu ? concat("cuda:", ordinal) : "cpu"; }
 };
 
-// `rows` runs of `row_bytes`. Either side may be on the host or on the device.
+// `rows` runs of `row_bytes`. Either side may be on the host or on the device. A pitch may run backwards.
 struct Copy {
   void* to = nullptr;
   const void* from = nullptr;
