@@ -118,11 +118,10 @@ inline std::vector<TableEntry> entries_of(const hst_table& table) {
 
 inline Corrections corrections_of(const IntegrationOptions& options, Index rows, Index columns,
                                   const std::uint8_t* mask, const float* dark, const float* flat) {
-  options.check();
   if (std::min(rows, columns) < 1 || std::max(rows, columns) > max_detector_side)
     throw UsageError(concat("a frame must have from 1 to ", max_detector_side, " rows and columns"));
   const auto frame = [&](const auto* pixels) { return std::span(pixels, pixels != nullptr ? rows * columns : 0); };
-  return {frame(mask), frame(dark), 1, frame(flat), options.dummy, options.delta_dummy};
+  return options.applied_to({.mask = frame(mask), .dark = frame(dark), .norm = frame(flat)});
 }
 
 inline Observer observer_of(const hst_callbacks* callbacks) {

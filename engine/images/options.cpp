@@ -99,4 +99,11 @@ void IntegrationOptions::check() const {
   if (delta_dummy > 0 && !dummy) throw UsageError("--delta-dummy needs --dummy; add one");
 }
 
+Corrections IntegrationOptions::applied_to(Corrections images) const {
+  check();
+  images.dummy = dummy;
+  images.delta_dummy = delta_dummy;
+  return images;
+}
+
 }  // namespace hst

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/images/azimuthal.hpp"
+#include "engine/images/integrator.hpp"
 #include "filters/median/median.hpp"
 
 namespace hst {
@@ -30,6 +31,8 @@ struct IntegrationOptions {
   void set_for_table(std::string_view name, std::string_view text);
   // Refuses options that do not go together.
   void check() const;
+  // These images, with the dummy. It checks first.
+  Corrections applied_to(Corrections images) const;
 };
 
 }  // namespace hst

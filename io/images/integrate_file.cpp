@@ -161,8 +161,7 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   AzimuthalPlan plan = plan_azimuthal(poni.calibration, data.shape.rows, data.shape.columns, call.options.azimuthal,
                                       flat.mean, call.threads);
   const FrameStream stream(*frames, pattern_rows * bins * bytes_of<float>, call);
-  Integrator integrator(*backend, plan.table,
-                        {mask, dark.mean, dark.frames, plan.norm, call.options.dummy, call.options.delta_dummy});
+  Integrator integrator(*backend, plan.table, call.options.applied_to({mask, dark.mean, dark.frames, plan.norm}));
   plan.table = {};
   const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.options.azimuthal.unit)];
   PatternsInfo info{data.shape.planes, plan.radial, radial_name, radial_unit, settings_text(call, plan.radial),

@@ -182,8 +182,7 @@ void bind_engine(nb::module_& module) {
 
 Corrections corrections_of(const IntegrationOptions& options, const Image<std::uint8_t>& mask, const Image<float>& dark,
                            const Image<float>& flat) {
-  options.check();
-  return {span_of(mask), span_of(dark), 1, span_of(flat), options.dummy, options.delta_dummy};
+  return options.applied_to({.mask = span_of(mask), .dark = span_of(dark), .norm = span_of(flat)});
 }
 
 Integration from_poni(Engine& engine, const nb::bytes& path, Index rows, Index columns, const Pairs& options,
