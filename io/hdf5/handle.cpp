@@ -18,6 +18,10 @@ herr_t keep_deepest(unsigned depth, const H5E_error2_t* error, void* text) {
   return 0;
 }
 
+// A dataset is freed even if its last write fails. H5Idec_ref would then keep its identifier, and the next close of any
+// file would follow it.
+herr_t release(hid_t id) { return H5Iget_type(id) == H5I_DATASET ? H5Dclose(id) : H5Idec_ref(id); }
+
 }  // namespace
 
 Lock::Lock() : guard_(library_mutex()) {
@@ -46,12 +50,12 @@ void fail(std::string_view what) { throw Error(concat(what, ": ", last_error()))
 Handle::~Handle() {
   if (id_ < 0) return;
   const Lock lock;
-  H5Idec_ref(id_);  // Unchecked: it may run during unwinding.
+  release(id_);  // Unchecked: it may run during unwinding.
 }
 
 void Handle::close(std::string_view what) {
   const Lock lock;
-  check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), what);
+  check(release(std::exchange(id_, H5I_INVALID_HID)), what);
 }
 
 }  // namespace hst::h5
