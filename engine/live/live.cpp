@@ -1,6 +1,7 @@
 // Pushes copy frames into a ring of slots. A worker takes them from there to the window, and requests read the window.
 #include "hst/live.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <thread>
 
@@ -181,7 +182,6 @@ class Live::State {
     if (counts && series_.info().darks == 0 && !references_) observer_.warn("there are no darks; they are taken as 0");
     catch_up();       // The frames in the queue belong to the old ones.
     series_.close();  // Were they refused, the next ones must not be averaged with them.
-    references_.reset();
     references_.emplace(*pusher_queue_, series_, job_.settings, Range{0, spec_.rows}, machine_, observer_);
   }
 

@@ -1,5 +1,6 @@
 #include "filters/axis/mirror_match.hpp"
 
+#include <algorithm>
 #include <complex>
 #include <kissfft.hh>
 #include <numeric>

@@ -1,5 +1,6 @@
 #include "filters/axis/wedge_metric.hpp"
 
+#include <algorithm>
 #include <complex>
 #include <kissfft.hh>
 

@@ -1,4 +1,5 @@
 // The C++ interface.
+#include <algorithm>
 #include <future>
 
 #include "engine/devices.hpp"

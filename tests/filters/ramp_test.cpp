@@ -1,6 +1,8 @@
 // Pack, unpack, the ramp filter and phase retrieval.
 #include "filters/ramp.hpp"
 
+#include <algorithm>
+
 #include "filters/phase.hpp"
 #include "filters/pixel_job.hpp"
 #include "tests/support/backend.hpp"
