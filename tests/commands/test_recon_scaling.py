@@ -30,11 +30,11 @@ from support import (
 needs_mpi = pytest.mark.skipif(
     not (shutil.which("ompi_info") and (BIN / "hst-mpi.so").exists()), reason="needs Open MPI, and a build with it"
 )
-# Shared memory and loopback only, more ranks than cores, and no pause after a failure.
-MPIRUN = (
-    "mpirun --allow-run-as-root --oversubscribe --bind-to none --quiet "
-    "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0"
-).split()
+# Shared memory only, and more ranks than cores.
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader".split()
+# Loopback, and no pause after a failure. Open MPI 5 ignores these variables, but would not start with them as flags.
+LAUNCHER_SETTINGS = {"OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+LAUNCHER_NOTICE = r"(?ms)^-{50,}\n.*?^-{50,}\n"
 RISING = np.linspace(MU / 2, MU, 200)
 
 
@@ -47,16 +47,23 @@ def assert_same(volume, expected):
 
 def launch(*words, status=0):
     # In a build with sanitizers, the leak check would report Open MPI's own start-up.
-    env = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    env = os.environ | LAUNCHER_SETTINGS | {"LSAN_OPTIONS": "detect_leaks=0"}
     done = subprocess.run(
         [*MPIRUN, *map(str, words)], env=env, capture_output=True, text=True, timeout=120, check=False
     )
     assert done.returncode == status, done.stderr
+    done.stderr = re.sub(LAUNCHER_NOTICE, "", done.stderr)
     return done
 
 
 def ranks(count, *arguments, status=0):
     return launch("-n", count, *call("hst-recon", *arguments), status=status)
+
+
+def error_of_unlike_ranks(change, *arguments):
+    """Rank 1 runs `change` in a shell first. The mpirun of Open MPI 5.0.7 crashes when given two programs."""
+    script = f'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then {change}; fi; exec "$@"'
+    return launch("-n", 2, "sh", "-c", script, "sh", *call("hst-recon", *arguments), status=1).stderr
 
 
 @pytest.fixture(scope="module")
@@ -173,13 +180,11 @@ def test_wrong_calls_under_mpi_get_one_error(scan):
         (("--bin", 0), "--bin"),
     ):
         assert_one_error(ranks(2, scan, *arguments, status=2).stderr, saying)
-    done = launch("-n", 1, *call("hst-recon", scan), ":", "-n", 1, *call("hst-recon", scan, "--bin", 2), status=1)
-    assert_one_error(done.stderr, "rank 1", "arguments differ")
+    assert_one_error(error_of_unlike_ranks('set -- "$@" --bin 2', scan), "rank 1", "arguments differ")
     # As on machines that each have a disk of their own.
     os.mkdir("elsewhere")
     os.link(scan, "elsewhere/scan.h5")
-    same = ("-n", 1, *call("hst-recon", scan, *CENTER))
-    assert_one_error(launch(*same, ":", "--wdir", "elsewhere", *same, status=1).stderr, "rank 1", "machines share")
+    assert_one_error(error_of_unlike_ranks("cd elsewhere", scan, *CENTER), "rank 1", "machines share")
     assert not Path("scan_rec.h5").exists()
 
 
