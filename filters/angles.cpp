@@ -26,6 +26,7 @@ AngleGroups group_by(std::span<const double> angles, const Symmetry& symmetry, d
   const auto key = [&](double angle) { return reduced_angle(angle + 2 * tolerance, 360); };
   std::multimap<double, Index> ungrouped;
   std::vector<std::multimap<double, Index>::iterator> entries;
+  entries.reserve(angles.size());
   for (Index k = 0; k < std::ssize(angles); ++k) entries.push_back(ungrouped.emplace(key(angles[k]), k));
 
   AngleGroups groups{symmetry, {}};

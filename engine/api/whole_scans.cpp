@@ -8,7 +8,7 @@
 namespace hst {
 namespace {
 
-const Settings& checked(const Settings& settings) {
+Settings checked(Settings settings) {
   check_settings(settings);
   return settings;
 }

@@ -25,6 +25,7 @@ SweepScorer::SweepScorer(Backend& backend, const Job& job) : backend_(backend), 
 void SweepScorer::add(View<const float> slices, Range planes) {
   if (!sharpness_) {
     std::vector<Plane> all;
+    all.reserve(job_.slices.count);
     for (Index number = 0; number < job_.slices.count; ++number) all.push_back(job_.plane(number));
     // A region that the user chose counts whole.
     const double radius = job_.settings.region ? INFINITY : covered_radius(job_.working, all);

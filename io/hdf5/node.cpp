@@ -47,7 +47,7 @@ std::string read_text(const Handle& type, const Handle& space, const std::functi
   } else if (H5Tis_variable_str(type.get()) > 0) {
     // Strings are read in their stored type, as HDF5 converts between few kinds of them.
     std::vector<char*> pointers(count);
-    if (read(type.get(), pointers.data()) < 0) return {};
+    if (read(type.get(), static_cast<void*>(pointers.data())) < 0) return {};
     for (char* pointer : pointers) {
       const std::unique_ptr<char, decltype(&H5free_memory)> owner(pointer, H5free_memory);
       values.emplace_back(pointer == nullptr ? "" : pointer);

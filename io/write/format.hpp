@@ -58,9 +58,9 @@ class Store {
 
 // All slices, cut after every `length`.
 inline std::vector<Range> blocks_of(const VolumeInfo& volume, Index length) {
-  std::vector<Range> blocks;
-  for (Index number = 0; number < ceil_div(volume.shape.planes, length); ++number)
-    blocks.push_back(Range{0, volume.shape.planes}.piece(number, length));
+  std::vector<Range> blocks(ceil_div(volume.shape.planes, length));
+  for (Index number = 0; number < std::ssize(blocks); ++number)
+    blocks[number] = Range{0, volume.shape.planes}.piece(number, length);
   return blocks;
 }
 

@@ -26,7 +26,7 @@ Handle Writer::space(const std::vector<hsize_t>& sizes) const {
 
 Handle Writer::dataset(const Handle& parent, const char* name, const std::string& text) const {
   const char* letters = text.c_str();
-  return add_dataset(parent, name, {text_type(), {}, &letters});
+  return add_dataset(parent, name, {text_type(), {}, static_cast<const void*>(&letters)});
 }
 
 Handle Writer::dataset(const Handle& parent, const char* name, Index number) const {
@@ -47,11 +47,11 @@ Handle Writer::dataset(const Handle& parent, const char* name, const std::vector
 
 void Writer::attribute(const Handle& object, const char* name, const std::string& text) const {
   const char* letters = text.c_str();
-  add_attribute(object, name, {text_type(), {}, &letters});
+  add_attribute(object, name, {text_type(), {}, static_cast<const void*>(&letters)});
 }
 
 void Writer::attribute(const Handle& object, const char* name, const std::vector<const char*>& texts) const {
-  add_attribute(object, name, {text_type(), {texts.size()}, texts.data()});
+  add_attribute(object, name, {text_type(), {texts.size()}, static_cast<const void*>(texts.data())});
 }
 
 void Writer::attribute(const Handle& object, const char* name, Index number) const {

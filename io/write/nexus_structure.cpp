@@ -220,7 +220,8 @@ std::string nexus_record(const std::string& master) {
     const Handle space(H5Dget_space(opened.dataset.get()), opened.what);
     if (H5Tis_variable_str(type.get()) <= 0 || H5Sget_simple_extent_npoints(space.get()) != 1) return "";
     char* letters = nullptr;
-    h5::check(H5Dread(opened.dataset.get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &letters), opened.what);
+    h5::check(H5Dread(opened.dataset.get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<void*>(&letters)),
+              opened.what);
     const std::unique_ptr<char, herr_t (*)(void*)> owner(letters, H5free_memory);
     return letters != nullptr && is_record(letters) ? letters : "";
   } catch (const Error&) {

@@ -9,6 +9,7 @@ namespace {
 Volume all_slices(Live& live) {
   Volume volume(live.volume_shape());
   std::vector<Cut> cuts;
+  cuts.reserve(volume.view.shape.planes);
   for (Index slice = 0; slice < volume.view.shape.planes; ++slice) cuts.push_back(Cut::across(0, slice));
   live.slices(cuts, volume.view);
   return volume;

@@ -48,6 +48,7 @@ std::vector<double> random_angles(std::mt19937& random, Index count) {
 
 std::vector<Plane> stack(const Axis& axis, Index count, double first, double step = 1) {
   std::vector<Plane> planes;
+  planes.reserve(count);
   for (Index s = 0; s < count; ++s) planes.push_back({axis, first + s * step});
   return planes;
 }

@@ -51,6 +51,7 @@ Result measure(const Bench& bench, const Case& test) {
   const bool full_turn = test.spec.symmetry.members * test.spec.symmetry.quarters == 4;
   const std::vector<double> angles = even_angles(shape.planes, full_turn || test.tilt_deg != 0 ? 360 : 180);
   std::vector<Plane> planes;
+  planes.reserve(count);
   const Axis axis{(shape.columns - 1) / 2.0 + 3.3, (shape.rows - 1) / 2.0, test.tilt_deg, test.roll_deg};
   for (Index s = 0; s < count; ++s) planes.push_back({axis, s - (count - 1) / 2.0});
 

@@ -103,7 +103,8 @@ class Hdf5File {
   // Of variable length.
   void text(const std::string& path, const char* value) const {
     const h5::Handle type = string_type(H5T_VARIABLE);
-    ok(H5Dwrite(dataset(path, {}, {}, {}, type.get()).get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &value));
+    ok(H5Dwrite(dataset(path, {}, {}, {}, type.get()).get(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                static_cast<const void*>(&value)));
   }
 
   // Of a fixed length that it fills, without a closing null.
