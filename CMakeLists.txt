@@ -51,6 +51,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cuda/toolkit.cmake)
+include(cmake/pixel_ops.cmake)
 if(SKBUILD)
   set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
 endif()

@@ -1,7 +1,9 @@
 hst_layer(cuda)
+hst_add_pixel_ops(hst_cuda SPACE hst::gpu QUEUE Stream RUNNER cuda/stages/map.cuh
+  OPERATIONS cuda/runtime/operations.hpp SUFFIX .cu)
 
 # wgmma exists on compute capability 9.0 alone, so its kernel is built for that, whatever the rest is built for.
-set(hopper_source ${CMAKE_CURRENT_SOURCE_DIR}/backproject/tensor_wgmma.cu)
+set(hopper_source ${CMAKE_CURRENT_SOURCE_DIR}/project/tensor_wgmma.cu)
 get_target_property(sources hst_cuda SOURCES)
 list(REMOVE_ITEM sources ${hopper_source})
 add_library(hst_cuda_hopper OBJECT ${hopper_source})

@@ -1,7 +1,10 @@
 pkg_check_modules(kissfft REQUIRED kissfft-float)  # Only its C++ header, for single transforms on the host.
 
 hst_layer(filters)
-target_include_directories(hst_filters PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+hst_add_pixel_ops(hst_filters SPACE hst::cpu QUEUE Queue RUNNER filters/cpu/map.hpp
+  OPERATIONS filters/cpu/operations.hpp SUFFIX .cpp FORMS filters/cpu/rows)
+target_include_directories(hst_filters PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(hst_filters PUBLIC cxx_std_20)
 target_link_libraries(hst_filters PUBLIC Threads::Threads)
 target_include_directories(hst_filters SYSTEM PRIVATE ${kissfft_INCLUDE_DIRS})

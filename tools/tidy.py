@@ -40,7 +40,7 @@ def sources_of(build: Path) -> list[Source]:
     sources = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path, words = Path(entry["file"]).resolve(), shlex.split(entry["command"])
-        if path.suffix in (".c", ".cpp") and path.is_relative_to(ROOT) and not path.is_relative_to(build):
+        if path.suffix in (".c", ".cpp") and path.is_relative_to(ROOT):
             output = words.index("-o")
             sources[path] = Source(path, Path(entry["directory"], words[output + 1]), tuple(words[1:output]))
     return list(sources.values())

@@ -1,5 +1,5 @@
 // The two stages of filters/integrate/job.hpp.
-#include "cuda/operations.hpp"
+#include "cuda/runtime/operations.hpp"
 #include "filters/integrate/job.hpp"
 
 namespace hst::gpu {

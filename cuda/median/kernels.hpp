@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/runtime/stream.hpp"
-#include "filters/median/median.hpp"
+#include "hst/median.hpp"
 
 namespace hst::gpu {
 

@@ -1,5 +1,5 @@
 #include "cuda/median/kernels.hpp"
-#include "cuda/operations.hpp"
+#include "cuda/runtime/operations.hpp"
 
 namespace hst::gpu {
 

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst::gpu {
 

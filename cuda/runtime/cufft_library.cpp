@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cuda/runtime/check.hpp"
-#include "filters/base/backend.hpp"
+#include "filters/device/backend.hpp"
 
 namespace hst::gpu {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/copy_view.hpp"
+#include "filters/device/copy_view.hpp"
 
 namespace hst {
 namespace {
@@ -27,15 +27,6 @@ ScanInfo describe(const Scan& scan) {
   return info;
 }
 
-void to_floats(const AnyConstView& frame, float* out) {
-  visit_type(frame.type, [&]<class Raw>(Raw) {
-    for (Index row = 0; row < frame.shape.rows; ++row) {
-      const Raw* values = frame.as<Raw>().row(0, row);
-      out = std::transform(values, values + frame.shape.columns, out, [](Raw raw) { return static_cast<float>(raw); });
-    }
-  });
-}
-
 void SharedCopier::copy(const AnyView& to, const AnyConstView& from, Memory memory) const {
   if (memory == Memory::host) return copy_on_host(to, from);
   const std::lock_guard lock(mutex_);
@@ -43,14 +34,14 @@ void SharedCopier::copy(const AnyView& to, const AnyConstView& from, Memory memo
   queue_->wait();
 }
 
-ArraySource::ArraySource(Workplace& place, const Scan& scan)
+ArraySource::ArraySource(EngineState& state, const Scan& scan)
     : info_(describe(scan)),
       scan_(scan),
-      memory_(place.admit("projections", scan.projections)),
-      copier_(place.backend()) {
+      memory_(state.admit("projections", scan.projections)),
+      copier_(state.backend()) {
   for (const auto& [name, frames] : {std::pair{"flats", &scan_.flats}, {"darks", &scan_.darks}}) {
-    if (!is_given(*frames) || place.admit(name, *frames) == Memory::host) continue;
-    references_.push_back(place.backend().allocate_staging(frames->shape.size() * sample_bytes(frames->type)));
+    if (!is_given(*frames) || state.admit(name, *frames) == Memory::host) continue;
+    references_.push_back(state.backend().allocate_staging(frames->shape.size() * sample_bytes(frames->type)));
     const AnyView on_host(references_.back().as<void>(), frames->type, frames->shape);
     copier_.copy(on_host, *frames, Memory::device);
     *frames = read_only(on_host);
@@ -73,12 +64,12 @@ std::optional<AnyConstView> ArraySource::on_gpu() const {
   return memory_ == Memory::device ? std::optional(scan_.projections) : std::nullopt;
 }
 
-ArraySink::ArraySink(Workplace& place, const Scan& scan, const VolumeFor& volume_for)
-    : place_(place), scan_(scan), volume_for_(volume_for), copier_(place.backend()) {}
+ArraySink::ArraySink(EngineState& state, const Scan& scan, const VolumeFor& volume_for)
+    : state_(state), scan_(scan), volume_for_(volume_for), copier_(state.backend()) {}
 
 void ArraySink::begin(const VolumeInfo& volume) {
   volume_ = volume_for_(volume);
-  memory_ = place_.admit("volume", read_only(volume_));
+  memory_ = state_.admit("volume", read_only(volume_));
   const bool widened = volume.settings && volume.settings->half_acquisition == HalfAcquisition::on;
   check_shape(widened ? "volume of a half acquisition, whose centre sets its width" : "volume", volume_.shape,
               volume.shape);

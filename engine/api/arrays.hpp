@@ -3,16 +3,13 @@
 
 #include <mutex>
 
-#include "engine/api/workplace.hpp"
+#include "engine/api/engine_state.hpp"
 #include "hst/hst.hpp"
 
 namespace hst {
 
 // Checks all but where the arrays lie.
 ScanInfo describe(const Scan& scan);
-
-// Fills `out` with the rows of the first plane, which is in host memory.
-void to_floats(const AnyConstView& frame, float* out);
 
 // Copies for many threads at once.
 class SharedCopier {
@@ -28,7 +25,7 @@ class SharedCopier {
 
 class ArraySource final : public Source {
  public:
-  ArraySource(Workplace& place, const Scan& scan);
+  ArraySource(EngineState& state, const Scan& scan);
 
   const ScanInfo& info() const override { return info_; }
   void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override;
@@ -46,14 +43,14 @@ class ArraySource final : public Source {
 class ArraySink final : public Sink {
  public:
   using VolumeFor = std::function<AnyView(const VolumeInfo&)>;
-  ArraySink(Workplace& place, const Scan& scan, const VolumeFor& volume_for);
+  ArraySink(EngineState& state, const Scan& scan, const VolumeFor& volume_for);
 
   void begin(const VolumeInfo& volume) override;
   void write(Index slice, Range rows, std::span<const std::byte> samples) override;
   std::optional<AnyView> on_gpu() const override;
 
  private:
-  Workplace& place_;
+  EngineState& state_;
   const Scan& scan_;
   const VolumeFor& volume_for_;
   AnyView volume_;

@@ -1,11 +1,12 @@
 // An Engine's single operations.
-#include "engine/api/backprojection.hpp"
-#include "engine/api/workplace.hpp"
-#include "engine/copy_view.hpp"
+#include "engine/api/engine_state.hpp"
 #include "engine/images/frame_median.hpp"
 #include "engine/plan/planner.hpp"
-#include "filters/pixel_job.hpp"
-#include "filters/ramp.hpp"
+#include "filters/device/copy_view.hpp"
+#include "filters/project/whole_volumes.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/pack.hpp"
+#include "filters/stages/ramp.hpp"
 #include "hst/hst.hpp"
 
 namespace hst {
@@ -15,8 +16,8 @@ namespace {
 template <class T>
 class Reachable {
  public:
-  Reachable(Workplace& place, std::string_view name, View<T> array) : backend_(place.backend()), theirs_(array) {
-    if (Relay::is_needed(backend_, place.admit(name, array)))
+  Reachable(EngineState& state, std::string_view name, View<T> array) : backend_(state.backend()), theirs_(array) {
+    if (ScratchBuffer::is_needed(backend_, state.admit(name, array)))
       buffer_ = backend_.allocate(array.shape.size() * bytes_of<T>);
   }
 
@@ -66,29 +67,29 @@ View<float> convert(Backend& backend, const AnyConstView& values, View<float> ou
 }  // namespace
 
 void Engine::pack(View<const float> rows, View<float> packed) {
-  const Operation operation(*place_, settings_);
-  const Reachable in(*place_, "rows", rows);
-  const Reachable out(*place_, "packed", packed);
+  const Operation operation(*state_, settings_);
+  const Reachable in(*state_, "rows", rows);
+  const Reachable out(*state_, "packed", packed);
   check_packing(rows.shape, packed.shape, settings_.fft_layout);
   check_apart(rows, packed);
-  place_->backend().map({Pack{out.view(), in.uploaded(), settings_.fft_layout, settings_.padding}});
+  state_->backend().map({Pack{out.view(), in.uploaded(), settings_.fft_layout, settings_.padding}});
   out.download();
 }
 
 void Engine::unpack(View<const float> packed, View<float> rows, float scaling) {
-  const Operation operation(*place_, settings_);
-  const Reachable in(*place_, "packed", packed);
-  const Reachable out(*place_, "rows", rows);
+  const Operation operation(*state_, settings_);
+  const Reachable in(*state_, "packed", packed);
+  const Reachable out(*state_, "rows", rows);
   check_packing(rows.shape, packed.shape, settings_.fft_layout);
   check_apart(packed, rows);
-  place_->backend().map({Unpack{out.view(), in.uploaded(), settings_.fft_layout, scaling}});
+  state_->backend().map({Unpack{out.view(), in.uploaded(), settings_.fft_layout, scaling}});
   out.download();
 }
 
 void Engine::ramp_filter(View<float> rows) {
-  const Operation operation(*place_, settings_);
-  const Reachable values(*place_, "rows", rows);
-  RampFilter filter(place_->backend(),
+  const Operation operation(*state_, settings_);
+  const Reachable values(*state_, "rows", rows);
+  RampFilter filter(state_->backend(),
                     {rows.shape, settings_.filter, settings_.cutoff, settings_.padding, settings_.fft_layout});
   filter.apply(values.uploaded());
   values.download();
@@ -96,10 +97,10 @@ void Engine::ramp_filter(View<float> rows) {
 
 void Engine::backproject(View<const float> projections, std::span<const double> angles_deg, View<float> volume,
                          float scaling) {
-  const Operation operation(*place_, settings_);
+  const Operation operation(*state_, settings_);
   if (!settings_.center) throw UsageError("backprojection alone cannot find the axis; set the center");
-  const Reachable in(*place_, "projections", projections);
-  const Reachable out(*place_, "volume", volume);
+  const Reachable in(*state_, "projections", projections);
+  const Reachable out(*state_, "volume", volume);
   check_angles(angles_deg, projections.shape.planes);
   check_apart(projections, volume);
 
@@ -110,26 +111,26 @@ void Engine::backproject(View<const float> projections, std::span<const double> 
                          rows_are_planes(axis, projections.shape.rows, depth)};
   spec.burst = settings_.burst.value_or(spec.burst);
   if (spec.projector == Projector::automatic)
-    spec.projector = fastest_projector(place_->backend().device(), settings_, spec.upright, depth);
+    spec.projector = fastest_projector(state_->backend().device(), settings_, spec.upright, depth);
   const Grid grid{rows, columns, (1 - columns) / 2.0, (rows - 1) / 2.0};
-  const auto projector = place_->backend().make_backprojector(spec);
+  const auto projector = state_->backend().make_backprojector(spec);
   projector->run({in.uploaded(), angles_deg, grid, centred_planes(axis, depth), out.view(), false, scaling});
   out.download();
 }
 
 Statistics Engine::min_max(const AnyConstView& values) {
-  const Operation operation(*place_, settings_);
-  Backend& backend = place_->backend();
-  const bool relayed = Relay::is_needed(backend, place_->admit("values", values));
+  const Operation operation(*state_, settings_);
+  Backend& backend = state_->backend();
+  const bool relayed = ScratchBuffer::is_needed(backend, state_->admit("values", values));
   const bool is_float = values.type == SampleType::float32;
   if (!is_float && !(is_integer(values.type) && sample_bytes(values.type) <= 2))
     throw UsageError(
         concat("values: the type must be float32 or an integer of up to 16 bits, not ", name_of(values.type)));
   if (is_float && !relayed) return statistics_of(backend, values.as<float>());
 
-  Relay uploaded(backend), converted(backend);
+  ScratchBuffer uploaded(backend), converted(backend);
   Statistics total;
-  const Index at_once = Relay::frames_at_once(values);
+  const Index at_once = ScratchBuffer::frames_at_once(values);
   for (Index part = 0; part < ceil_div(values.shape.planes, at_once); ++part) {
     AnyConstView some = values.planes(Range{0, values.shape.planes}.piece(part, at_once));
     if (relayed) some = uploaded.upload(some);
@@ -140,14 +141,14 @@ Statistics Engine::min_max(const AnyConstView& values) {
 }
 
 void Engine::median(const AnyConstView& frames, const AnyView& filtered, const MedianFilter& filter) {
-  const Operation operation(*place_, settings_);
-  const Memory memory = place_->admit("frames", frames);
-  if (place_->admit("filtered", read_only(filtered)) != memory)
+  const Operation operation(*state_, settings_);
+  const Memory memory = state_->admit("frames", frames);
+  if (state_->admit("filtered", read_only(filtered)) != memory)
     throw UsageError("the frames and their output must both be on the host, or both on the GPU");
   check_apart(frames, read_only(filtered));
-  FrameMedian median(place_->backend(), filter);
+  FrameMedian median(state_->backend(), filter);
   median.apply(frames, filtered, memory);
-  place_->backend().wait();
+  state_->backend().wait();
 }
 
 }  // namespace hst

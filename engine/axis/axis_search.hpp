@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/run/workshop.hpp"
+#include "engine/run/scan_session.hpp"
 
 namespace hst {
 
@@ -21,9 +21,9 @@ struct AxisAnswer {
 };
 
 // For scans without tilt: from opposite views, checked against the sinogram.
-AxisAnswer find_upright_axis(Workshop& workshop, const AxisQuestion& question);
+AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question);
 
 // For laminography: the axis that makes a plane with structure sharpest, from coarse to fine.
-AxisAnswer find_tilted_axis(Workshop& workshop, const AxisQuestion& question);
+AxisAnswer find_tilted_axis(ScanSession& session, const AxisQuestion& question);
 
 }  // namespace hst

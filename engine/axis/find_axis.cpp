@@ -52,14 +52,14 @@ bool needs_axis_search(const Settings& settings) {
   return !settings.align.empty() || (!settings.center && !sweeps(settings, AxisParameter::center));
 }
 
-Settings find_axis(Workshop& workshop, const Settings& settings) {
-  const ScanInfo& scan = workshop.scan();
+Settings find_axis(ScanSession& session, const Settings& settings) {
+  const ScanInfo& scan = session.scan();
   const AxisQuestion question = question_for(scan, settings);
   const bool tilted = question.start.tilt_deg != 0 || question.find_tilt;
   const AxisAnswer answer = std::min(scan.columns, scan.projections) < 8
                                 ? AxisAnswer{question.start, "the scan is too small"}
-                            : tilted ? find_tilted_axis(workshop, question)
-                                     : find_upright_axis(workshop, question);
+                            : tilted ? find_tilted_axis(session, question)
+                                     : find_upright_axis(session, question);
 
   Settings found = settings;
   found.align.clear();
@@ -69,7 +69,7 @@ Settings find_axis(Workshop& workshop, const Settings& settings) {
   if (question.find_tilt) flags += concat(" --tilt ", found.tilt_deg = rounded(answer.axis.tilt_deg, 1000));
   if (question.find_roll) flags += concat(" --roll ", found.roll_deg = rounded(answer.axis.roll_deg, 1000));
 
-  const Observer& observer = workshop.observer();
+  const Observer& observer = session.observer();
   if (answer.doubt.empty())
     observer.note("axis found:" + flags);
   else

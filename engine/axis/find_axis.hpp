@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/run/workshop.hpp"
+#include "engine/run/scan_session.hpp"
 
 namespace hst {
 
@@ -11,6 +11,6 @@ bool needs_axis_search(const Settings& settings);
 
 // The settings with the centre found, if none is given, and with the values that `align` names refined. The values are
 // rounded as they are printed, so that giving them back repeats the run.
-Settings find_axis(Workshop& workshop, const Settings& settings);
+Settings find_axis(ScanSession& session, const Settings& settings);
 
 }  // namespace hst

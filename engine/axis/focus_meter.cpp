@@ -4,7 +4,8 @@
 #include <numeric>
 
 #include "engine/axis/sweep.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/axis/sharpness_ops.hpp"
+#include "filters/stages/resample.hpp"
 
 namespace hst {
 namespace {
@@ -23,10 +24,10 @@ std::vector<Index> some_projections(const std::vector<double>& angles_deg, Index
 
 }  // namespace
 
-FocusMeter::FocusMeter(Workshop& workshop, Settings settings, Index bin, double center_row, const Focus& around,
+FocusMeter::FocusMeter(ScanSession& session, Settings settings, Index bin, double center_row, const Focus& around,
                        double leeway)
-    : workshop_(workshop), center_row_(center_row) {
-  const ScanInfo& scan = workshop.scan();
+    : session_(session), center_row_(center_row) {
+  const ScanInfo& scan = session.scan();
   settings.bin = bin;
   job_ = make_job(scan, settings);
   const Plane middle = plane_of(around);
@@ -34,7 +35,7 @@ FocusMeter::FocusMeter(Workshop& workshop, Settings settings, Index bin, double 
   job_.grid = grid_ = Grid::centred(2 * (static_cast<Index>(radius_) + Blur::radius + 1));
   rows_ = job_.rows_reached(middle).widened(static_cast<Index>(leeway / bin) + 2).within({0, job_.working.rows});
 
-  const Machine& machine = workshop.machine();
+  const Machine& machine = session.machine();
   const Index budget = machine.device.is_gpu ? machine.device_bytes : machine.host_bytes;
   const Index columns = job_.working.columns, image_bytes = rows_.size() * columns * bytes_of<float>;
   const Index count = std::min(
@@ -42,15 +43,15 @@ FocusMeter::FocusMeter(Workshop& workshop, Settings settings, Index bin, double 
   planes_a_call_ = std::clamp<Index>(std::min(budget / 8, 256 * mib) / (12 * grid_.rows * grid_.columns), 1, 256);
   const BackprojectorSpec spec{Projector::exact, {count, rows_.size(), columns}, planes_a_call_};
   const Shape slices{planes_a_call_, grid_.rows, grid_.columns};
-  held_ = workshop.hold_on_device(count * image_bytes + spec.device_bytes(machine.device.is_gpu) +
-                                  slices.size() * bytes_of<float> + Sharpness::device_bytes(grid_, planes_a_call_));
+  held_ = session.hold_on_device(count * image_bytes + spec.device_bytes(machine.device.is_gpu) +
+                                 slices.size() * bytes_of<float> + Sharpness::device_bytes(grid_, planes_a_call_));
 
   job_ = sinogram_job(make_job(scan, settings, {}, some_projections(scan.angles_deg, count)), Product::filtered,
                       {rows_.begin, rows_.size(), 1});
-  workshop.plan(job_);
-  Backend& backend = workshop.backend();
+  session.plan(job_);
+  Backend& backend = session.backend();
   projections_ = backend.allocate(count * image_bytes);
-  workshop.run_aside(
+  session.run_aside(
       job_, {.inspector = [&](View<const float> sinograms, Range rows) {
         backend.map({CopyValues{projections_.view<float>(spec.projections).rows(rows), sinograms.transposed()}});
       }});
@@ -71,7 +72,7 @@ std::vector<double> FocusMeter::scores(const std::vector<Focus>& trials) {
   std::transform(trials.begin(), trials.end(), planes.begin(), [&](const Focus& focus) { return plane_of(focus); });
   std::vector<double> scores;
   while (scores.size() < planes.size()) {
-    workshop_.observer().throw_if_stopped();
+    session_.observer().throw_if_stopped();
     const Index count = std::min(planes_a_call_, std::ssize(planes) - std::ssize(scores));
     const View<float> slices = slices_.view<float>({count, grid_.rows, grid_.columns});
     projector_->run({projections_.view<float>(projector_->spec().projections), angles, grid_,

@@ -1,8 +1,8 @@
 // Keeps binned, filtered projections on the device, and tells how sharp any plane through them is.
 #pragma once
 
-#include "engine/run/workshop.hpp"
-#include "filters/sharpness.hpp"
+#include "engine/run/scan_session.hpp"
+#include "filters/axis/sharpness.hpp"
 
 namespace hst {
 
@@ -16,7 +16,7 @@ struct Focus {
 class FocusMeter {
  public:
   // It holds the rows that planes within `leeway` raw pixels of `around` can reach.
-  FocusMeter(Workshop& workshop, Settings settings, Index bin, double center_row, const Focus& around, double leeway);
+  FocusMeter(ScanSession& session, Settings settings, Index bin, double center_row, const Focus& around, double leeway);
 
   Index bin() const { return job_.settings.bin; }
   // Of the disc that is scored, in binned pixels.
@@ -28,13 +28,13 @@ class FocusMeter {
  private:
   Plane plane_of(const Focus& focus) const;
 
-  Workshop& workshop_;
+  ScanSession& session_;
   Job job_;
   double center_row_, radius_;
   Grid grid_;
   Range rows_;
   Index planes_a_call_;
-  Workshop::Hold held_;
+  ScanSession::Hold held_;
   Buffer projections_, slices_;
   std::unique_ptr<Backprojector> projector_;
   std::optional<Sharpness> sharpness_;

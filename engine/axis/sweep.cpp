@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/settings_table.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 

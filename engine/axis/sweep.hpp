@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/plan/job.hpp"
-#include "filters/sharpness.hpp"
+#include "filters/axis/sharpness.hpp"
 
 namespace hst {
 

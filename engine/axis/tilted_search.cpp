@@ -59,8 +59,8 @@ double find_structure(FocusMeter& meter, Focus& focus, double height_reach, doub
 
 }  // namespace
 
-AxisAnswer find_tilted_axis(Workshop& workshop, const AxisQuestion& question) {
-  const ScanInfo& scan = workshop.scan();
+AxisAnswer find_tilted_axis(ScanSession& session, const AxisQuestion& question) {
+  const ScanInfo& scan = session.scan();
   const Axis& start = question.start;
   std::vector<Freedom> freedoms{{"height", &Focus::height, false}};
   if (question.find_center) freedoms.push_back({"centre", &Focus::center, false});
@@ -75,7 +75,7 @@ AxisAnswer find_tilted_axis(Workshop& workshop, const AxisQuestion& question) {
   Focus focus{start.center, 0, start.tilt_deg, start.roll_deg};
   std::string doubt = is_full_turn(scan.angles_deg) ? "" : "a tilted axis can be placed only from a full turn";
   for (Index bin = coarsest; bin >= 1; bin /= 2) {
-    FocusMeter meter(workshop, question.settings, bin, start.center_row, focus, bin == coarsest ? scan.rows : 12 * bin);
+    FocusMeter meter(session, question.settings, bin, start.center_row, focus, bin == coarsest ? scan.rows : 12 * bin);
     if (bin == coarsest) {
       const double center_reach = !question.center_is_given                ? scan.columns / 4.0
                                   : question.find_center || center_follows ? scan.columns / 12.0

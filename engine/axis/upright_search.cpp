@@ -15,11 +15,11 @@ namespace {
 class BlendedViews final : public Sink {
  public:
   // Rows that do not fill a line are left out.
-  BlendedViews(Workshop& workshop, const Settings& settings, std::vector<Blend> views, Range rows, Index rows_a_line)
+  BlendedViews(ScanSession& session, const Settings& settings, std::vector<Blend> views, Range rows, Index rows_a_line)
       : views_(std::move(views)),
         rows_a_line_(rows_a_line),
-        shape_{rows.size() / rows_a_line, std::ssize(views_), workshop.scan().columns},
-        held_(workshop.hold_on_host(shape_.size() * (bytes_of<double> + bytes_of<float>))),
+        shape_{rows.size() / rows_a_line, std::ssize(views_), session.scan().columns},
+        held_(session.hold_on_host(shape_.size() * (bytes_of<double> + bytes_of<float>))),
         sums_(shape_.size()),
         locks_(shape_.planes) {
     std::vector<Index> projections;
@@ -35,9 +35,9 @@ class BlendedViews final : public Sink {
       use(views_[view].first, 1 - views_[view].share_of_second);
       use(views_[view].second, views_[view].share_of_second);
     }
-    workshop.run_aside(sinogram_job(make_job(workshop.scan(), settings, {}, std::move(projections)),
-                                    Product::attenuation, {rows.begin, shape_.planes * rows_a_line, 1}),
-                       {this});
+    session.run_aside(sinogram_job(make_job(session.scan(), settings, {}, std::move(projections)), Product::attenuation,
+                                   {rows.begin, shape_.planes * rows_a_line, 1}),
+                      {this});
     values_.assign(sums_.begin(), sums_.end());
   }
 
@@ -60,7 +60,7 @@ class BlendedViews final : public Sink {
   std::vector<Blend> views_;
   Index rows_a_line_;
   Shape shape_;
-  Workshop::Hold held_;
+  ScanSession::Hold held_;
   std::vector<std::vector<std::pair<Index, double>>> uses_;  // For each projection: a view, and its share in it.
   std::vector<double> sums_;
   std::vector<float> values_;
@@ -68,24 +68,24 @@ class BlendedViews final : public Sink {
 };
 
 // How many rows of views the host can spare.
-Index affordable_rows(const Workshop& workshop) {
-  return workshop.machine().host_bytes / 4 / (12 * workshop.scan().columns);
+Index affordable_rows(const ScanSession& session) {
+  return session.machine().host_bytes / 4 / (12 * session.scan().columns);
 }
 
 // Opposite views, and what they say of the axis.
 class MirrorSearch {
  public:
-  MirrorSearch(Workshop& workshop, const AxisQuestion& question, ThreadPool& threads)
+  MirrorSearch(ScanSession& session, const AxisQuestion& question, ThreadPool& threads)
       : threads_(threads),
-        half_height_(workshop.scan().rows / 2.0),
-        rows_a_line_(ceil_div(workshop.scan().rows, std::clamp<Index>(affordable_rows(workshop) / 8, 1, 256))),
+        half_height_(session.scan().rows / 2.0),
+        rows_a_line_(ceil_div(session.scan().rows, std::clamp<Index>(affordable_rows(session) / 8, 1, 256))),
         // Few rows are made up for by many pairs.
-        opposite_(opposite_views(workshop.scan().angles_deg,
-                                 std::clamp<Index>(256 * rows_a_line_ / workshop.scan().rows, 4, 64))),
-        blends_(workshop, question.settings, opposite_.views, {0, workshop.scan().rows}, rows_a_line_),
+        opposite_(opposite_views(session.scan().angles_deg,
+                                 std::clamp<Index>(256 * rows_a_line_ / session.scan().rows, 4, 64))),
+        blends_(session, question.settings, opposite_.views, {0, session.scan().rows}, rows_a_line_),
         views_{blends_.view(), static_cast<double>(rows_a_line_),
                binned_position(question.start.center_row, rows_a_line_),
-               is_full_turn(workshop.scan().angles_deg) ? 0.02 : 0.2} {}
+               is_full_turn(session.scan().angles_deg) ? 0.02 : 0.2} {}
 
   double gap_steps() const { return opposite_.gap_steps; }
   Range rows_of(Index line) const { return {line * rows_a_line_, (line + 1) * rows_a_line_}; }
@@ -131,13 +131,13 @@ struct SinogramCheck {
   std::optional<MassCenter> mass;
 };
 
-SinogramCheck check_on_sinogram(Workshop& workshop, const Settings& settings, Range line, ThreadPool& threads) {
-  const ScanInfo& scan = workshop.scan();
+SinogramCheck check_on_sinogram(ScanSession& session, const Settings& settings, Range line, ThreadPool& threads) {
+  const ScanInfo& scan = session.scan();
   const Index count = std::min<Index>(scan.rows, 8),
               first = std::clamp<Index>((line.begin + line.end - count) / 2, 0, scan.rows - count);
   const auto steps = static_cast<Index>(std::clamp(std::round(180 / typical_step(scan.angles_deg)), 16.0, 4096.0));
-  const Index angles = std::max<Index>(std::min({steps, scan.projections, affordable_rows(workshop)}), 1);
-  const BlendedViews sinogram(workshop, settings, half_turn_views(scan.angles_deg, angles), {first, first + count},
+  const Index angles = std::max<Index>(std::min({steps, scan.projections, affordable_rows(session)}), 1);
+  const BlendedViews sinogram(session, settings, half_turn_views(scan.angles_deg, angles), {first, first + count},
                               count);
   return {minimise_wedge_metric(sinogram.view(), threads), fit_mass_center(sinogram.view())};
 }
@@ -152,10 +152,10 @@ std::string doubt_of(const MirrorMatch& match, double gap_steps) {
 
 }  // namespace
 
-AxisAnswer find_upright_axis(Workshop& workshop, const AxisQuestion& question) {
-  const ScanInfo& scan = workshop.scan();
-  ThreadPool threads(workshop.machine().threads);
-  const MirrorSearch mirror(workshop, question, threads);
+AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question) {
+  const ScanInfo& scan = session.scan();
+  ThreadPool threads(session.machine().threads);
+  const MirrorSearch mirror(session, question, threads);
   const double given_roll = question.start.roll_deg;
 
   MirrorMatch match = mirror.at({given_roll});
@@ -174,7 +174,7 @@ AxisAnswer find_upright_axis(Workshop& workshop, const AxisQuestion& question) {
   SinogramCheck check;
   const auto& [wedge, mass] = check;
   if (!rolled && given_roll == 0 && mirror.gap_steps() <= 3 && (in_reach || !answer.doubt.empty()))
-    check = check_on_sinogram(workshop, question.settings, mirror.rows_of(match.richest_line), threads);
+    check = check_on_sinogram(session, question.settings, mirror.rows_of(match.richest_line), threads);
   // It is off by up to the way that the sample moves in one step.
   const double tolerance =
       std::max(1.0, scan.columns / 4.0 * radians(std::min(typical_step(scan.angles_deg), 180.0 / 16)));

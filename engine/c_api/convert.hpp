@@ -5,10 +5,10 @@
 #include <cstdio>
 
 #include "engine/api/arrays.hpp"
-#include "engine/copy_view.hpp"
-#include "engine/devices.hpp"
-#include "engine/images/options.hpp"
-#include "engine/parse.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/settings/image_options.hpp"
+#include "engine/settings/parse.hpp"
+#include "filters/device/copy_view.hpp"
 #include "hst/hst.h"
 
 namespace hst::c {

@@ -1,10 +1,10 @@
-#include "engine/images/azimuthal.hpp"
+#include "hst/azimuthal.hpp"
 
 #include <cmath>
 
-#include "engine/host.hpp"
-#include "engine/parse.hpp"
-#include "filters/base/error.hpp"
+#include "engine/devices/host.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {

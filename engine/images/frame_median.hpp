@@ -1,8 +1,8 @@
 // The median filter as a library call.
 #pragma once
 
-#include "engine/images/relay.hpp"
-#include "filters/median/median.hpp"
+#include "filters/device/scratch_buffer.hpp"
+#include "hst/median.hpp"
 
 namespace hst {
 
@@ -18,7 +18,7 @@ class FrameMedian {
  private:
   Backend& backend_;
   MedianFilter filter_;
-  Relay in_, out_;
+  ScratchBuffer in_, out_;
 };
 
 }  // namespace hst

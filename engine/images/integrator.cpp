@@ -1,4 +1,4 @@
-#include "engine/images/integrator.hpp"
+#include "hst/integrator.hpp"
 
 #include <algorithm>
 
@@ -66,8 +66,8 @@ void Integrator::integrate(const AnyConstView& frames, const Patterns& patterns,
 
   // Enough frames to fill a GPU and to share each reading of the table, as far as their scratch stays small.
   const Index scratch_a_frame = (job_.segment_count + job_.bins) * bytes_of<integration::Terms>;
-  const bool relayed = Relay::is_needed(backend_, memory);
-  const Index most = relayed ? std::min<Index>(Relay::frames_at_once(frames), 256) : 256;
+  const bool relayed = ScratchBuffer::is_needed(backend_, memory);
+  const Index most = relayed ? std::min<Index>(ScratchBuffer::frames_at_once(frames), 256) : 256;
   const Index at_once = std::clamp<Index>(32 * mib / scratch_a_frame, 1, most);
   for (Range rest{0, frames.shape.planes}; !rest.empty();) {
     const Range planes = rest.piece(0, at_once);

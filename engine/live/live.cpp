@@ -5,12 +5,12 @@
 #include <condition_variable>
 #include <thread>
 
-#include "engine/copy_view.hpp"
-#include "engine/devices.hpp"
+#include "engine/devices/open_device.hpp"
 #include "engine/live/series.hpp"
 #include "engine/live/setup.hpp"
 #include "engine/live/window.hpp"
 #include "filters/base/thread_pool.hpp"
+#include "filters/device/copy_view.hpp"
 
 namespace hst {
 
@@ -45,7 +45,7 @@ class Live::State {
     if (job_.settings.input != InputKind::counts)
       throw UsageError(concat(name, ": the setting input says that the frames are corrected already"));
     const Memory memory = admit_frames(name, frames);
-    const auto lock = take_turn(push_turn_);
+    const auto lock = lock_of(push_mutex_);
     std::vector<std::byte> bytes(memory == Memory::device ? spec_.rows * spec_.columns * sample_bytes(frames.type) : 0);
     for (Index k = 0; k < frames.shape.planes; ++k) {
       AnyConstView frame = frames.planes({k, k + 1});
@@ -64,7 +64,7 @@ class Live::State {
     check_angles(angles_deg, frames.shape.planes);
     if (frames.type != spec_.type)
       throw UsageError(concat("projections: they must be ", name_of(spec_.type), ", not ", name_of(frames.type)));
-    const auto turn = take_turn(push_turn_);
+    const auto held = lock_of(push_mutex_);
     if (!references_ || series_.is_open()) renew_references();
     Index taken = 0;
     for (Index k = 0; k < frames.shape.planes; ++k) {
@@ -91,9 +91,9 @@ class Live::State {
   // Runs `use` once the window has every frame pushed so far, and keeps the worker out of it meanwhile.
   template <class Use>
   LiveStatus with_window(const Use& use) {
-    refuse_callback(window_turn_);
+    refuse_callback(window_mutex_);
     catch_up();
-    const auto turn = take_turn(window_turn_);
+    const auto held = lock_of(window_mutex_);
     use(window_);
     const std::lock_guard lock(mutex_);
     status_.in_window = window_.count();
@@ -126,27 +126,27 @@ class Live::State {
     Memory memory = Memory::host;
   };
   // A lock that knows its thread, so that a call from a callback is refused where it would hang.
-  struct Turn {
+  struct OwnedMutex {
     std::mutex mutex;
     std::atomic<std::thread::id> holder;
   };
-  struct EndTurn {
-    void operator()(Turn* turn) const noexcept {
-      turn->holder = std::thread::id();
-      turn->mutex.unlock();
+  struct Unlock {
+    void operator()(OwnedMutex* owned) const noexcept {
+      owned->holder = std::thread::id();
+      owned->mutex.unlock();
     }
   };
 
-  static void refuse_callback(const Turn& turn) {
-    if (turn.holder == std::this_thread::get_id())
+  static void refuse_callback(const OwnedMutex& owned) {
+    if (owned.holder == std::this_thread::get_id())
       throw UsageError("a callback must not call the live engine that called it");
   }
-  std::unique_ptr<Turn, EndTurn> take_turn(Turn& turn) {
-    refuse_callback(turn);
-    refuse_callback(window_turn_);
-    turn.mutex.lock();
-    turn.holder = std::this_thread::get_id();
-    return std::unique_ptr<Turn, EndTurn>(&turn);
+  std::unique_ptr<OwnedMutex, Unlock> lock_of(OwnedMutex& owned) {
+    refuse_callback(owned);
+    refuse_callback(window_mutex_);
+    owned.mutex.lock();
+    owned.holder = std::this_thread::get_id();
+    return std::unique_ptr<OwnedMutex, Unlock>(&owned);
   }
 
   Memory admit_frames(std::string_view name, const AnyConstView& frames) const {
@@ -211,7 +211,7 @@ class Live::State {
     const Range slots = Range{0, frames.size()}.shifted(frames.begin % spec_.queue);
     std::vector<double> angles_deg;
     for (Index slot = slots.begin; slot < slots.end; ++slot) angles_deg.push_back(slots_[slot].angle_deg);
-    const auto turn = take_turn(window_turn_);
+    const auto held = lock_of(window_mutex_);
     const Index replaced = window_.add(read_only(on_device_.planes(slots)), angles_deg, *references_);
     const std::lock_guard lock(mutex_);
     status_.processed += frames.size();
@@ -256,7 +256,7 @@ class Live::State {
   const Machine machine_;
   std::unique_ptr<Backend> pusher_queue_, upload_queue_;
 
-  Turn push_turn_;  // For these three.
+  OwnedMutex push_mutex_;  // For these three.
   ThreadPool copiers_;
   LiveSeries series_;
   std::optional<References> references_;  // Changed only while the queue is empty.
@@ -265,7 +265,7 @@ class Live::State {
   AnyView on_host_, on_device_;  // The same on the CPU.
   std::vector<Slot> slots_;
 
-  Turn window_turn_;
+  OwnedMutex window_mutex_;
   LiveWindow window_;
   const bool said_off_;  // That this is no half acquisition.
   bool warned_ = false;

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/api/arrays.hpp"
+#include "engine/devices/caller_arrays.hpp"
+#include "hst/source.hpp"
 
 namespace hst {
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "engine/api/workplace.hpp"
+#include "engine/devices/caller_arrays.hpp"
 #include "engine/live/window.hpp"
 #include "engine/run/machine.hpp"
-#include "engine/settings_table.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 namespace {

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
-#include "engine/api/backprojection.hpp"
-#include "engine/copy_view.hpp"
 #include "engine/plan/footprint.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/device/copy_view.hpp"
+#include "filters/project/reslice.hpp"
+#include "filters/project/whole_volumes.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/pack.hpp"
+#include "filters/stages/resample.hpp"
+#include "filters/stages/upright.hpp"
 
 namespace hst {
 namespace {
@@ -51,7 +55,7 @@ Index LiveWindow::batch_size(const Job& job) {
 
 Index LiveWindow::device_bytes(const Job& job, Index capacity) {
   const std::optional<PhaseSpec> phase = phase_spec(job);
-  return ring_shape(job, capacity).size() * bytes_of<float> + work_bytes(job) + capacity * bytes_of<Sight> +
+  return ring_shape(job, capacity).size() * bytes_of<float> + work_bytes(job) + capacity * bytes_of<ViewDirection> +
          ramp_spec(job).device_bytes() + (phase ? phase->device_bytes() : 0);
 }
 
@@ -64,7 +68,7 @@ LiveWindow::LiveWindow(Backend& backend, Job job, Index capacity)
       work_(backend.allocate(work_bytes(job_))),
       mixes_(backend.upload(std::vector<FlatMix>(batch_size(job_)))),
       replaced_(backend.allocate(bytes_of<Counter>)),
-      sights_(backend.allocate(capacity * bytes_of<Sight>)),
+      sights_(backend.allocate(capacity * bytes_of<ViewDirection>)),
       sinograms_(ring_.view<float>(ring_shape(job_, capacity))
                      .planes(Range{0, job_.working.rows}.shifted(row_margin))
                      .columns(Range{0, job_.working.columns}.shifted(column_margin))),
@@ -140,7 +144,8 @@ std::vector<float> LiveWindow::weights() const {
 }
 
 View<float> LiveWindow::room_for(View<float> result, Memory memory) {
-  return Relay::is_needed(backend_, memory) ? result_.room_for(SampleType::float32, result.shape).as<float>() : result;
+  return ScratchBuffer::is_needed(backend_, memory) ? result_.room_for(SampleType::float32, result.shape).as<float>()
+                                                    : result;
 }
 
 Shape LiveWindow::volume_shape(Index bin) const {
@@ -150,12 +155,12 @@ Shape LiveWindow::volume_shape(Index bin) const {
 }
 
 void LiveWindow::slices(std::span<const Cut> cuts, View<float> images, Memory memory) {
-  std::vector<Sight> sights;
+  std::vector<ViewDirection> sights;
   for (const float weight : weights()) {
     const Direction direction = Direction::at(angles_deg_[sights.size()]);
     sights.push_back({static_cast<float>(direction.cos), static_cast<float>(direction.sin), weight});
   }
-  backend_.copy({sights_.as<Sight>(), sights.data(), std::ssize(sights) * bytes_of<Sight>});
+  backend_.copy({sights_.as<ViewDirection>(), sights.data(), std::ssize(sights) * bytes_of<ViewDirection>});
 
   const auto step = [](const std::array<double, 3>& voxels) {
     return Point{static_cast<float>(voxels[2]), static_cast<float>(-voxels[1]), static_cast<float>(voxels[0])};
@@ -167,7 +172,7 @@ void LiveWindow::slices(std::span<const Cut> cuts, View<float> images, Memory me
     const Cut& cut = cuts[i];
     const auto run = [&]<bool tilted>(std::bool_constant<tilted>) {
       backend_.map({Reslice<tilted>{
-          out.planes({i, i + 1}), sinograms_.rows(Range{0, count()}), sights_.as<Sight>(),
+          out.planes({i, i + 1}), sinograms_.rows(Range{0, count()}), sights_.as<ViewDirection>(),
           step({cut.origin[0] - (job_.depth - 1) / 2.0, cut.origin[1] - middle, cut.origin[2] - middle}),
           step(cut.down), step(cut.right), static_cast<float>(axis_.center), static_cast<float>(axis_.center_row),
           static_cast<float>(tilt.cos), static_cast<float>(tilt.sin)}});

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "engine/images/relay.hpp"
 #include "engine/run/cleaning_chain.hpp"
 #include "engine/run/references.hpp"
+#include "filters/device/scratch_buffer.hpp"
 #include "hst/live.hpp"
 
 namespace hst {
@@ -49,7 +49,7 @@ class LiveWindow {
   Index added_ = 0;
   CleaningChain cleaning_;
   RampFilter ramp_;
-  Relay result_;
+  ScratchBuffer result_;
 };
 
 }  // namespace hst

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "filters/sharpness.hpp"
+#include "filters/axis/sharpness.hpp"
 
 namespace hst {
 namespace {

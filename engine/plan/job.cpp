@@ -46,8 +46,8 @@ Range Job::rows_reached(const Plane& plane) const {
   return rows_between(v.offset - swing, v.offset + swing, 0, working.rows);
 }
 
-TurnMap Job::visible() const {
-  TurnMap map = turn.value();
+UprightMap Job::visible() const {
+  UprightMap map = turn.value();
   if (!widening) return map;
   const auto added_left = static_cast<double>(widening->added_left);
   map.u.offset += added_left - added_left * map.u.across;
@@ -72,7 +72,7 @@ RowChain Job::rows_behind(Range working_rows) const {
   if (turn) {
     const double swing = turn->v.across * static_cast<double>(turned_columns - 1);
     chain.turned = rows_between(turn->v(0, working_rows.begin) + std::min(swing, 0.0),
-                                turn->v(0, working_rows.end - 1) + std::max(swing, 0.0), turn_reach, binned.rows);
+                                turn->v(0, working_rows.end - 1) + std::max(swing, 0.0), upright_reach, binned.rows);
   }
   chain.binned = chain.turned.widened(phase ? phase->margin() : 0).within({0, binned.rows});
   chain.raw = Range{chain.binned.begin * settings.bin, chain.binned.end * settings.bin}

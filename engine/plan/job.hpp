@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "engine/observer.hpp"
-#include "engine/settings.hpp"
-#include "engine/source.hpp"
-#include "filters/phase.hpp"
-#include "filters/turn.hpp"
+#include "filters/stages/phase.hpp"
+#include "filters/stages/upright.hpp"
+#include "hst/observer.hpp"
+#include "hst/settings.hpp"
+#include "hst/source.hpp"
 
 namespace hst {
 
@@ -50,7 +50,7 @@ struct Job {
   Index bin = 1;  // Of the geometry. settings.bin is what the stages have yet to do.
   Detector binned;
   std::optional<PhaseKernel> phase;
-  std::optional<TurnMap> turn;
+  std::optional<UprightMap> turn;
   Index turned_columns = 0;
   std::optional<Widening> widening;
   Detector working;  // After the turn and the widening.
@@ -72,7 +72,7 @@ struct Job {
   // Rows of the working detector that a plane can reach.
   Range rows_reached(const Plane& plane) const;
   // Where the turned and widened detector holds values: on the real one, and in the extension beside it.
-  TurnMap visible() const;
+  UprightMap visible() const;
 };
 
 // The settings must have a centre. `projections` may be empty, for all. The observer hears of doubtful geometry.

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "engine/plan/job.hpp"
-#include "engine/setting_values.hpp"
-#include "filters/angles.hpp"
+#include "engine/settings/values.hpp"
+#include "filters/geometry/angles.hpp"
 
 namespace hst {
 namespace {
@@ -64,10 +64,10 @@ void choose_turn(Job& job) {
   }
   turned.roll_deg = 0;
   job.turned_columns = job.working.columns;
-  job.turn = TurnMap{{axis.center - turned.center * roll.cos + turned.center_row * roll.sin, roll.cos, -roll.sin},
-                     {axis.center_row - turned.center * roll.sin - turned.center_row * roll.cos, roll.sin, roll.cos},
-                     real.columns,
-                     real.rows};
+  job.turn = UprightMap{{axis.center - turned.center * roll.cos + turned.center_row * roll.sin, roll.cos, -roll.sin},
+                        {axis.center_row - turned.center * roll.sin - turned.center_row * roll.cos, roll.sin, roll.cos},
+                        real.columns,
+                        real.rows};
 }
 
 // Gives the side of the full slice.

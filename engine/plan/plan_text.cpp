@@ -1,6 +1,6 @@
 #include "engine/plan/plan_text.hpp"
 
-#include "engine/settings_table.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 

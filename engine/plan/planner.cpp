@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/plan/footprint.hpp"
-#include "engine/settings_table.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 namespace {

@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "engine/plan/job.hpp"
-#include "filters/angles.hpp"
-#include "filters/ramp.hpp"
-#include "filters/stripes/stripes.hpp"
+#include "filters/geometry/angles.hpp"
+#include "filters/project/backprojector.hpp"
+#include "filters/stages/ramp.hpp"
+#include "filters/stages/stripes/stripes.hpp"
 
 namespace hst {
 

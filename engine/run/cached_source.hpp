@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/source.hpp"
+#include "hst/source.hpp"
 
 namespace hst {
 

@@ -1,7 +1,9 @@
 #include "engine/run/cleaning_chain.hpp"
 
-#include "filters/median/median.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/resample.hpp"
+#include "filters/stages/upright.hpp"
+#include "hst/median.hpp"
 
 namespace hst {
 
@@ -54,8 +56,8 @@ View<float> CleaningChain::run(View<float> batch, const RowChain& rows) {
   const bool rolled = settings.roll_deg != 0;
   if (job_.turn)
     next(rows.working.size(), job_.turned_columns, [&](View<float> out) {
-      backend_.map({Turn{out, batch, rows.working.begin, rows.turned.begin, *job_.turn, rolled,
-                         rolled && settings.padding == Padding::zero}});
+      backend_.map({Upright{out, batch, rows.working.begin, rows.turned.begin, *job_.turn, rolled,
+                            rolled && settings.padding == Padding::zero}});
     });
   if (job_.widening)
     next(rows.working.size(), job_.working.columns, [&](View<float> out) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "engine/plan/job.hpp"
-#include "filters/stripes/stripes.hpp"
+#include "filters/stages/stripes/stripes.hpp"
 
 namespace hst {
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/copy_view.hpp"
 #include "engine/plan/footprint.hpp"
+#include "filters/device/copy_view.hpp"
 
 namespace hst {
 
-Loader::Loader(Crew& crew, Backend& backend, const Source& source, const Job& job, const Plan& plan)
-    : crew_(crew),
+Loader::Loader(WorkerGroup& group, Backend& backend, const Source& source, const Job& job, const Plan& plan)
+    : group_(group),
       source_(source),
       on_gpu_(backend.device().is_gpu ? source.on_gpu() : std::nullopt),
       plan_(plan),
@@ -58,17 +58,18 @@ std::vector<Loader::Piece> Loader::pieces_of(Index load) const {
 }
 
 std::optional<Loader::Piece> Loader::take_piece() {
-  return crew_.when([&] { return !waiting_.empty() || begun_ == load_count_ || begun_ < released_ + plan_.load_slots; },
-                    [&]() -> std::optional<Piece> {
-                      if (waiting_.empty()) {
-                        if (begun_ == load_count_) return std::nullopt;
-                        waiting_ = pieces_of(begun_);
-                        unfinished_[begun_++ % plan_.load_slots] = std::ssize(waiting_);
-                      }
-                      const Piece piece = waiting_.back();
-                      waiting_.pop_back();
-                      return piece;
-                    });
+  return group_.when(
+      [&] { return !waiting_.empty() || begun_ == load_count_ || begun_ < released_ + plan_.load_slots; },
+      [&]() -> std::optional<Piece> {
+        if (waiting_.empty()) {
+          if (begun_ == load_count_) return std::nullopt;
+          waiting_ = pieces_of(begun_);
+          unfinished_[begun_++ % plan_.load_slots] = std::ssize(waiting_);
+        }
+        const Piece piece = waiting_.back();
+        waiting_.pop_back();
+        return piece;
+      });
 }
 
 // One copy for each run of projections that follow each other.
@@ -101,21 +102,21 @@ void Loader::read_all(Backend& queue, std::byte* staging, StageTimes& times) {
     }
     queue.wait();
     uploading += watch.lap();
-    crew_.update([&] { return --unfinished_[piece->load % plan_.load_slots] == 0; });
+    group_.update([&] { return --unfinished_[piece->load % plan_.load_slots] == 0; });
   }
   times.add("read", reading / plan_.readers);
   times.add("upload", uploading / plan_.readers);
 }
 
 Load Loader::wait_for(Index number) {
-  return crew_.when([&] { return number < begun_ && unfinished_[number % plan_.load_slots] == 0; },
-                    [&] {
-                      return Load{slot_of(number), rows_of(number), number % plan_.batch_count()};
-                    });
+  return group_.when([&] { return number < begun_ && unfinished_[number % plan_.load_slots] == 0; },
+                     [&] {
+                       return Load{slot_of(number), rows_of(number), number % plan_.batch_count()};
+                     });
 }
 
 void Loader::release() {
-  crew_.update([&] { return ++released_ > 0; });
+  group_.update([&] { return ++released_ > 0; });
 }
 
 }  // namespace hst

@@ -3,16 +3,16 @@
 
 #include <optional>
 
-#include "engine/run/crew.hpp"
 #include "engine/run/projection_stages.hpp"
-#include "engine/run/stopwatch.hpp"
+#include "filters/base/stopwatch.hpp"
+#include "filters/base/worker_group.hpp"
 
 namespace hst {
 
 // Loads are numbered through the bands: all batches of the first, then those of the second.
 class Loader {
  public:
-  Loader(Crew& crew, Backend& backend, const Source& source, const Job& job, const Plan& plan);
+  Loader(WorkerGroup& group, Backend& backend, const Source& source, const Job& job, const Plan& plan);
 
   // The work of one reading thread.
   void read_all(Backend& queue, std::byte* staging, StageTimes& times);
@@ -33,7 +33,7 @@ class Loader {
   std::optional<Piece> take_piece();
   void copy_within_gpu(Backend& queue, const Piece& piece) const;
 
-  Crew& crew_;
+  WorkerGroup& group_;
   const Source& source_;
   std::optional<AnyConstView> on_gpu_;
   const Plan& plan_;
@@ -41,7 +41,7 @@ class Loader {
   std::vector<std::vector<Index>> batches_;  // As the scan numbers its projections.
   Buffer slots_;
 
-  // Guarded by the crew.
+  // Guarded by the group.
   std::vector<Piece> waiting_;     // Of the last load begun, from its end.
   std::vector<Index> unfinished_;  // Pieces, for each slot.
   Index begun_ = 0, released_ = 0;

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "engine/run/loader.hpp"
-#include "engine/run/unloader.hpp"
+#include "engine/run/writer.hpp"
 
 namespace hst {
 
@@ -40,9 +40,9 @@ PipelineCounts run_pipeline(Backend& backend, const PipelineRun& run, Plan plan,
                             });
   if (run.sink == nullptr) plan.writers = 0;
 
-  Crew crew;
-  Loader loader(crew, backend, run.source, run.job, plan);
-  Unloader unloader(crew, backend, run.sink, run.job, plan);
+  WorkerGroup group;
+  Loader loader(group, backend, run.source, run.job, plan);
+  Writer writer(group, backend, run.sink, run.job, plan);
   const Index reading_bytes = plan.readers * plan.read_piece_bytes;
   const Buffer staging = backend.allocate_staging(reading_bytes + plan.writers * plan.write_piece_bytes);
   std::vector<std::unique_ptr<Backend>> queues;
@@ -52,7 +52,7 @@ PipelineCounts run_pipeline(Backend& backend, const PipelineRun& run, Plan plan,
 
   PipelineCounts counts;
   std::atomic<Index> plane_batches = 0;
-  crew.add([&] {
+  group.add([&] {
     // Made here, so that the first loads are read while the FFT is planned.
     Stopwatch planning;
     SlabBuilder builder(backend, run.job, plan, run.references, run.scale, run.inspector, times);
@@ -60,32 +60,32 @@ PipelineCounts run_pipeline(Backend& backend, const PipelineRun& run, Plan plan,
     Index first_load = 0;
     for (const Band& band : plan.bands) {
       for (const Slab& slab : band.slabs) {
-        std::byte* slot = unloader.wait_for_slot();
+        std::byte* slot = writer.wait_for_slot();
         for (Index batch = 0; batch < batches; ++batch) {
-          builder.add(loader.wait_for(first_load + batch), slab, slot, crew.stop_token());
-          crew.throw_if_stopped();  // The batch may be unfinished.
+          builder.add(loader.wait_for(first_load + batch), slab, slot, group.stop_token());
+          group.throw_if_stopped();  // The batch may be unfinished.
           if (&slab == &band.slabs.back()) loader.release();
           plane_batches += slab.planes.size();
         }
         builder.finish(slab, slot);
-        unloader.submit(slab.planes);
+        writer.submit(slab.planes);
       }
       first_load += batches;
     }
     counts = {builder.replaced_values(), builder.clipped_values()};
   });
   for (int i = 0; i < plan.readers; ++i)
-    crew.add([&, i] { loader.read_all(*queues[i], staging.as<std::byte>() + i * plan.read_piece_bytes, times); });
+    group.add([&, i] { loader.read_all(*queues[i], staging.as<std::byte>() + i * plan.read_piece_bytes, times); });
   for (int i = 0; i < plan.writers; ++i)
-    crew.add([&, i] {
-      unloader.write_all(*queues[plan.readers + i],
-                         staging.as<std::byte>() + reading_bytes + i * plan.write_piece_bytes, times);
+    group.add([&, i] {
+      writer.write_all(*queues[plan.readers + i], staging.as<std::byte>() + reading_bytes + i * plan.write_piece_bytes,
+                       times);
     });
 
-  crew.run([&] {
+  group.run([&] {
     observer.throw_if_stopped();
     // A thick slab is long in the making, so what is computed counts for half.
-    observer.progress(done_before + (plane_batches / batches + unloader.planes_written()) / 2, total);
+    observer.progress(done_before + (plane_batches / batches + writer.planes_written()) / 2, total);
   });
   observer.progress(total, total);
   return counts;

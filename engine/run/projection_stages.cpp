@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "filters/pixel_job.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/upright.hpp"
 
 namespace hst {
 

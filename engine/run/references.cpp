@@ -47,13 +47,13 @@ class Averager {
     std::vector<Index> added(blocks);
     std::vector<std::mutex> locks(blocks);
     std::vector<std::vector<float>> buffers(threads_.size());
-    threads_.for_each(blocks * frames.size(), [&](Index turn, int thread) {
+    threads_.for_each(blocks * frames.size(), [&](Index task, int thread) {
       check_stop(thread);
-      const Index block = turn % blocks;
+      const Index block = task % blocks;
       const Range some = aligned.piece(block, block_rows_).within(rows_);
       std::vector<float>& values = buffers[thread];
       values.resize(some.size() * columns_);
-      source_.read_reference(kind, frames.begin + turn / blocks, some, values);
+      source_.read_reference(kind, frames.begin + task / blocks, some, values);
       const std::lock_guard lock(locks[block]);
       std::vector<double>& sum = sums[block];
       sum.resize(values.size());

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/plan/planner.hpp"
-#include "filters/correct.hpp"
+#include "filters/stages/correct.hpp"
 
 namespace hst {
 

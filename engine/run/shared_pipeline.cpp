@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "engine/run/cached_source.hpp"
-#include "engine/run/crew.hpp"
+#include "filters/base/worker_group.hpp"
 
 namespace hst {
 namespace {
@@ -40,11 +40,11 @@ PipelineCounts run_shared_pipeline(std::span<Backend* const> devices, const Pipe
   PipelineCounts counts;
   StageTimes summed;
 
-  Crew crew;
+  WorkerGroup group;
   const auto work = [&](std::size_t number) {
     Backend& backend = *devices[number];
     // It has no ear for messages: they would repeat those about the first device's references.
-    Observer own{.should_stop = [stop = crew.stop_token()] { return stop.stop_requested(); }};
+    Observer own{.should_stop = [stop = group.stop_token()] { return stop.stop_requested(); }};
     Stopwatch watch;
     std::optional<References> references;
     if (number > 0) references.emplace(backend, flats_and_darks, run.job.settings, run.references.rows(), machine, own);
@@ -52,19 +52,19 @@ PipelineCounts run_shared_pipeline(std::span<Backend* const> devices, const Pipe
     const PipelineRun here{run.source, run.job, references ? *references : run.references, run.sink, run.scale};
 
     for (std::size_t claim = number; claim < claims.size(); claim = next_claim++) {
-      crew.throw_if_stopped();
+      group.throw_if_stopped();
       Plan part = plan;
       Index reported = total - keep_planes(part, run.job, [&](Index plane) { return claims[claim].contains(plane); });
       own.on_progress = [&](Index now, Index /*total*/) { done += now - std::exchange(reported, now); };
       const PipelineCounts more = run_pipeline(backend, here, std::move(part), own, summed);
-      crew.update([&] {
+      group.update([&] {
         counts += more;
         return false;
       });
     }
   };
-  for (std::size_t number = 0; number < workers; ++number) crew.add([&, number] { work(number); });
-  crew.run([&] {
+  for (std::size_t number = 0; number < workers; ++number) group.add([&, number] { work(number); });
+  group.run([&] {
     observer.throw_if_stopped();
     observer.progress(done, total);
   });

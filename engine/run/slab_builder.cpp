@@ -1,7 +1,8 @@
 #include "engine/run/slab_builder.hpp"
 
 #include "engine/plan/footprint.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/stages/quantize.hpp"
+#include "filters/stages/resample.hpp"
 
 namespace hst {
 

@@ -5,8 +5,8 @@
 #include <stop_token>
 
 #include "engine/run/projection_stages.hpp"
-#include "engine/run/stopwatch.hpp"
-#include "engine/sink.hpp"
+#include "filters/base/stopwatch.hpp"
+#include "hst/sink.hpp"
 
 namespace hst {
 

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <vector>
 
-#include "filters/base/geometry.hpp"
+#include "filters/geometry/axis.hpp"
 
 namespace hst {
 namespace {

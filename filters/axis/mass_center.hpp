@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 

@@ -7,8 +7,8 @@
 
 #include "filters/axis/peak.hpp"
 #include "filters/axis/smoothing.hpp"
-#include "filters/base/geometry.hpp"
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
+#include "filters/geometry/axis.hpp"
 
 namespace hst {
 namespace {

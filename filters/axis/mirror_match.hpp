@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "filters/base/thread_pool.hpp"
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 

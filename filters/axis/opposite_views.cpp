@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "filters/angles.hpp"
+#include "filters/geometry/angles.hpp"
 
 namespace hst {
 namespace {

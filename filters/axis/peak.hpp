@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "filters/base/index.hpp"
+#include "hst/index.hpp"
 
 namespace hst {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "filters/base/index.hpp"
+#include "hst/index.hpp"
 
 namespace hst {
 

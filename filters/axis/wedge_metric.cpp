@@ -6,8 +6,8 @@
 
 #include "filters/axis/peak.hpp"
 #include "filters/axis/smoothing.hpp"
-#include "filters/base/geometry.hpp"
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
+#include "filters/geometry/axis.hpp"
 
 namespace hst {
 namespace {
@@ -30,7 +30,7 @@ class Metric {
       std::vector<Complex> weights(angles_);
       for (Index a = 0; a < angles_; ++a)
         for (Index offset = -smooth.radius(); offset <= smooth.radius(); ++offset)
-          weights[std::clamp<Index>(a + offset, 0, angles_ - 1)] += smooth.tap(offset) * turn(-frequencies_[i] * a);
+          weights[std::clamp<Index>(a + offset, 0, angles_ - 1)] += smooth.tap(offset) * task(-frequencies_[i] * a);
       spectra_[i].resize(columns_);
       for (Index a = 0; a < angles_; ++a)
         for (Index u = 0; u < columns_; ++u) spectra_[i][u] += weights[a] * sinogram(0, a, u);
@@ -49,7 +49,7 @@ class Metric {
       for (Index u = 0; u < columns_; ++u) {
         const Index mirrored = twice_center - u;
         row[u] = own[u] + (mirrored >= 0 && mirrored < columns_ ? own[mirrored] * (k % 2 == 0 ? 1.0F : -1.0F)
-                                                                : std::conj(own[u]) * turn(k));
+                                                                : std::conj(own[u]) * task(k));
       }
       for (Index u = columns_; u < length_; ++u)
         row[u] = row[columns_ - 1] +
@@ -66,7 +66,7 @@ class Metric {
 
  private:
   // The phase of this many steps.
-  Complex turn(Index steps) const {
+  Complex task(Index steps) const {
     return std::polar(1.0F, static_cast<float>(radians(180.0 * (steps % (2 * angles_)) / angles_)));
   }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "filters/base/thread_pool.hpp"
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 

@@ -1,10 +1,10 @@
-#include "filters/base/text.hpp"
+#include "hst/text.hpp"
 
 #include <array>
 #include <charconv>
 #include <cmath>
 
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 namespace {

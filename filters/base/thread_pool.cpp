@@ -19,9 +19,9 @@ struct ThreadPool::State {
   std::exception_ptr error;
   std::vector<std::jthread> helpers;  // Last, so that they stop before the rest goes.
 
-  void take_turns(int thread) {
+  void take_tasks(int thread) {
     try {
-      for (Index turn = next++; turn < count; turn = next++) (*body)(turn, thread);
+      for (Index task = next++; task < count; task = next++) (*body)(task, thread);
     } catch (...) {
       next = count;
       const std::lock_guard lock(mutex);
@@ -35,7 +35,7 @@ struct ThreadPool::State {
       joined = loop_number;
       ++busy;
       lock.unlock();
-      take_turns(thread);
+      take_tasks(thread);
       lock.lock();
       if (--busy == 0) finished.notify_all();
     }
@@ -62,7 +62,7 @@ void ThreadPool::for_each(Index count, const std::function<void(Index, int)>& bo
   ++state.loop_number;
   lock.unlock();
   if (count > 1) state.started.notify_all();
-  state.take_turns(0);
+  state.take_tasks(0);
   lock.lock();
   state.finished.wait(lock, [&] { return state.busy == 0; });
   state.body = nullptr;

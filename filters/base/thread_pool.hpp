@@ -3,11 +3,11 @@
 #include <functional>
 #include <memory>
 
-#include "filters/base/index.hpp"
+#include "hst/index.hpp"
 
 namespace hst {
 
-// Threads that share the turns of a loop. The caller is one of them.
+// Threads that share the tasks of a loop. The caller is one of them.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -15,10 +15,10 @@ class ThreadPool {
 
   int size() const;
 
-  // Calls `body(turn, thread)` for each turn below `count`, with `thread` below size(), and waits for all of them.
-  // The first exception skips the turns not yet begun and is thrown here. Loops from several callers run one after
+  // Calls `body(task, thread)` for each task below `count`, with `thread` below size(), and waits for all of them.
+  // The first exception skips the tasks not yet begun and is thrown here. Loops from several callers run one after
   // another; a body must not start a loop on the same pool.
-  void for_each(Index count, const std::function<void(Index turn, int thread)>& body);
+  void for_each(Index count, const std::function<void(Index task, int thread)>& body);
 
  private:
   struct State;

@@ -9,7 +9,7 @@ namespace hst::cpu {
 namespace {
 
 constexpr int margin = staging::cpu_margin;
-constexpr int depth = 32;  // Planes in one turn.
+constexpr int depth = 32;  // Planes in one task.
 
 // A burst of projections as [angle][column][row], with `margin` zeros all round.
 struct Burst {
@@ -81,8 +81,8 @@ void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& 
   const int last_column = static_cast<int>(burst.images.shape.rows) - 2;
   const int last_row = static_cast<int>(burst.images.shape.columns) - 2;
   const Index stride = burst.images.row_stride;
-  for (Index turn = 0; turn < std::ssize(burst.directions) * std::ssize(maps); ++turn) {
-    const Index k = turn / std::ssize(maps), plane = turn % std::ssize(maps);
+  for (Index task = 0; task < std::ssize(burst.directions) * std::ssize(maps); ++task) {
+    const Index k = task / std::ssize(maps), plane = task % std::ssize(maps);
     const PlaneMap& map = maps[plane];
     const Coordinate u(map.u, burst.directions[k], grid, tile), v(map.v, burst.directions[k], grid, tile);
     const float* image = burst.images.row(k, 0);
@@ -132,19 +132,19 @@ class TiltedBackprojector final : public Backprojector {
     const std::vector<Direction> directions = directions_of(job.angles_deg);
     const std::vector<PlaneMap> maps = maps_of(job.planes);
     const auto rise = static_cast<float>(rise_of(maps));
-    const Index planes_a_turn = rise > 0 ? depth : 8, layers = ceil_div(std::ssize(maps), planes_a_turn);
+    const Index planes_a_task = rise > 0 ? depth : 8, layers = ceil_div(std::ssize(maps), planes_a_task);
 
     Backprojection part = job;
     for (Range rest{0, std::ssize(directions)}; !rest.empty(); part.cumulate = true) {
       const Range angles = rest.piece(0, staging::cpu_burst);
       const Burst burst{transpose(job.projections.planes(angles)),
                         std::span(directions).subspan(angles.begin, angles.size())};
-      queue_.for_each(Tile::count(job.grid) * layers, [&](auto lanes, Index turn, int) {
+      queue_.for_each(Tile::count(job.grid) * layers, [&](auto lanes, Index task, int) {
         if (job.stop.stop_requested()) return;
-        const Tile tile = Tile::number(job.grid, turn / layers);
-        const Range planes = Range{0, std::ssize(maps)}.piece(turn % layers, planes_a_turn);
+        const Tile tile = Tile::number(job.grid, task / layers);
+        const Range planes = Range{0, std::ssize(maps)}.piece(task % layers, planes_a_task);
         alignas(64) float sums[tile_side * tile_side * depth];
-        std::fill_n(sums, planes_a_turn * tile_side * tile_side, 0.0F);
+        std::fill_n(sums, planes_a_task * tile_side * tile_side, 0.0F);
         if (rise > 0) {
           sum_stack<lanes>(burst, maps[planes.begin], rise, planes.size(), job.grid, tile, sums);
           return store_tile(part, tile, planes, sums, depth);

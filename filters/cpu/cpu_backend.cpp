@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "filters/backproject/backprojector.hpp"
 #include "filters/cpu/operations.hpp"
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
+#include "filters/project/backprojector.hpp"
 
 namespace hst {
 namespace {

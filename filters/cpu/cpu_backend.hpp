@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "filters/base/backend.hpp"
+#include "filters/device/backend.hpp"
 
 namespace hst {
 

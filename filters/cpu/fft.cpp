@@ -1,5 +1,5 @@
 // Batches of Fourier transforms: rows or columns are dealt into the lanes of vectors, transformed there and put back.
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -11,7 +11,7 @@
 namespace hst::cpu {
 namespace {
 
-constexpr Index signals_a_turn = 16;  // The most lanes.
+constexpr Index signals_a_task = 16;  // The most lanes.
 
 // Float number f of each row becomes vector number f. Lanes without a row repeat the last.
 template <int lanes>
@@ -89,7 +89,7 @@ class VectorFft final : public Fft {
         down_(shape.height),
         places_across_{across_.places(false), across_.places(true)},
         places_down_{down_.places(false), down_.places(true)},
-        scratch_(std::min<Index>(queue.threads.size(), std::max(row_turns(), column_turns())),
+        scratch_(std::min<Index>(queue.threads.size(), std::max(row_tasks(), column_tasks())),
                  std::vector<Line>(2 * std::max(across_.room(), down_.room()))) {
     if (!shape.real) return;
     places_across_[0].push_back(across_.length());
@@ -104,19 +104,19 @@ class VectorFft final : public Fft {
 
  private:
   struct alignas(64) Line {
-    float values[signals_a_turn];
+    float values[signals_a_task];
   };
 
-  Index row_turns() const { return ceil_div(shape_.count * shape_.height, signals_a_turn); }
-  Index column_turns() const { return shape_.height > 1 ? shape_.count * ceil_div(shape_.length, signals_a_turn) : 0; }
+  Index row_tasks() const { return ceil_div(shape_.count * shape_.height, signals_a_task); }
+  Index column_tasks() const { return shape_.height > 1 ? shape_.count * ceil_div(shape_.length, signals_a_task) : 0; }
 
-  // Calls `body(lanes, turn, scratch)`. A small batch has scratch space for fewer workers than there are threads.
+  // Calls `body(lanes, task, scratch)`. A small batch has scratch space for fewer workers than there are threads.
   template <class Body>
-  void share(Index turns, const Body& body) {
+  void share(Index tasks, const Body& body) {
     std::atomic<Index> next = 0;
-    queue_.for_each(std::min(turns, std::ssize(scratch_)), [&](auto lanes, Index worker, int) {
-      for (Index turn = next++; turn < turns; turn = next++)
-        body(lanes, turn, reinterpret_cast<float*>(scratch_[worker].data()));
+    queue_.for_each(std::min(tasks, std::ssize(scratch_)), [&](auto lanes, Index worker, int) {
+      for (Index task = next++; task < tasks; task = next++)
+        body(lanes, task, reinterpret_cast<float*>(scratch_[worker].data()));
     });
   }
 
@@ -133,16 +133,16 @@ class VectorFft final : public Fft {
 
   void run(float* data, bool inverse) {
     const View<float> rows = dense_view(data, {1, shape_.count * shape_.height, shape_.row_floats()});
-    share(row_turns(), [&](auto lanes, Index turn, float* scratch) {
-      const Range mine = Range{0, rows.shape.rows}.piece(turn, signals_a_turn);
+    share(row_tasks(), [&](auto lanes, Index task, float* scratch) {
+      const Range mine = Range{0, rows.shape.rows}.piece(task, signals_a_task);
       for (Index group = 0; group < ceil_div(mine.size(), lanes); ++group)
         transform_rows<lanes>(rows.rows(mine.piece(group, lanes)), scratch, inverse);
     });
     const View<float> images = dense_view(data, {shape_.count, shape_.height, shape_.row_floats()});
-    const Index turns_an_image = ceil_div(shape_.length, signals_a_turn);
-    share(column_turns(), [&](auto lanes, Index turn, float* scratch) {
-      const View<float> image = images.planes(Range{0, 1}.shifted(turn / turns_an_image));
-      const Range mine = Range{0, shape_.row_floats()}.piece(turn % turns_an_image, 2 * signals_a_turn);
+    const Index tasks_an_image = ceil_div(shape_.length, signals_a_task);
+    share(column_tasks(), [&](auto lanes, Index task, float* scratch) {
+      const View<float> image = images.planes(Range{0, 1}.shifted(task / tasks_an_image));
+      const Range mine = Range{0, shape_.row_floats()}.piece(task % tasks_an_image, 2 * signals_a_task);
       for (Index group = 0; group < ceil_div(mine.size(), 2 * lanes); ++group)
         transform_columns<lanes>(down_, places_down_[inverse ? 1 : 0], image.columns(mine.piece(group, 2 * lanes)),
                                  scratch);

@@ -5,8 +5,8 @@
 #include <complex>
 #include <vector>
 
-#include "filters/base/index.hpp"
 #include "filters/cpu/vectors.hpp"
+#include "hst/index.hpp"
 
 namespace hst::cpu {
 
@@ -154,7 +154,7 @@ class LaneFft {
   std::vector<Pass> passes_;
 };
 
-// exp(-2 pi i turns / of)
-std::complex<float> root_of_unity(Index turns, Index of);
+// exp(-2 pi i tasks / of)
+std::complex<float> root_of_unity(Index tasks, Index of);
 
 }  // namespace hst::cpu

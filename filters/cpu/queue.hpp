@@ -5,9 +5,9 @@
 #include <memory>
 #include <type_traits>
 
-#include "filters/base/backend.hpp"
 #include "filters/base/thread_pool.hpp"
 #include "filters/cpu/cpu_backend.hpp"
+#include "filters/device/backend.hpp"
 
 namespace hst::cpu {
 
@@ -37,11 +37,11 @@ struct Queue {
 
   Buffer allocate(Index bytes) const;
 
-  // Calls `body(lanes, turn, thread)` for each turn, compiled for the instruction set.
+  // Calls `body(lanes, task, thread)` for each task, compiled for the instruction set.
   template <class Body>
   void for_each(Index count, const Body& body) {
-    threads.for_each(count, [&](Index turn, int thread) {
-      const auto bound = [&](auto lanes) { body(lanes, turn, thread); };
+    threads.for_each(count, [&](Index task, int thread) {
+      const auto bound = [&](auto lanes) { body(lanes, task, thread); };
 #ifdef __x86_64__
       if (isa == Isa::avx512) return run_avx512(bound);
       if (isa == Isa::avx2) return run_avx2(bound);

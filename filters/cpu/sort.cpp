@@ -1,19 +1,19 @@
 // Sorts a column in each lane of a vector, with a bitonic network: it has no branch to mispredict on noise.
-#include "filters/sort.hpp"
+#include "filters/device/sort.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <vector>
 
-#include "filters/base/sample_type.hpp"
 #include "filters/cpu/operations.hpp"
 #include "filters/cpu/vectors.hpp"
 #include "filters/median/samples.hpp"
+#include "hst/sample_type.hpp"
 
 namespace hst::cpu {
 namespace {
 
-constexpr Index columns_a_turn = 16;  // One cache line.
+constexpr Index columns_a_task = 16;  // One cache line.
 
 // An entry is a value's bits, arranged to sort as an integer, above its row. With the marker on top it is a normal
 // double that sorts the same way, and unlike 64-bit integers those have a minimum in every instruction set.
@@ -79,7 +79,7 @@ struct alignas(64) Line {
   double entries[8];
 };
 
-// One thread's, from turn to turn.
+// One thread's, from task to task.
 struct Room {
   std::vector<Line> lines;
   std::vector<std::int32_t> ranks;
@@ -88,22 +88,22 @@ struct Room {
 // A copy of known length needs no call.
 template <class T>
 void copy_strip_row(const T* from, Index columns, T* to) {
-  columns == columns_a_turn ? std::memcpy(to, from, columns_a_turn * sizeof(T))
+  columns == columns_a_task ? std::memcpy(to, from, columns_a_task * sizeof(T))
                             : std::memcpy(to, from, columns * sizeof(T));
 }
 
-// The job has one plane, and the columns of one turn.
+// The job has one plane, and the columns of one task.
 template <int width>
 void sort_strip(const SortJob& job, Room& room) {
   const auto [_, rows, columns] = job.values.shape;
   const Index padded = std::bit_ceil(static_cast<std::size_t>(rows)), groups = ceil_div(columns, width);
   room.lines.resize(ceil_div(groups * padded * width, 8));
-  room.ranks.resize(rows * columns_a_turn);
+  room.ranks.resize(rows * columns_a_task);
   const View<double> entries = dense_view(reinterpret_cast<double*>(room.lines.data()), {groups, padded, width});
 
   for (Index row = 0; row < rows; ++row) {
     fetch_ahead(job.values, row);
-    float values[columns_a_turn]{};
+    float values[columns_a_task]{};
     copy_strip_row(job.values.row(0, row), columns, values);
     for (Index group = 0; group < groups; ++group)
       for (int j = 0; j < width; ++j) entries(group, row, j) = entry_of(values[group * width + j], row);
@@ -114,18 +114,18 @@ void sort_strip(const SortJob& job, Room& room) {
   }
   for (Index rank = 0; rank < rows; ++rank) {
     fetch_ahead(job.sorted, rank);
-    float values[columns_a_turn]{};
+    float values[columns_a_task]{};
     for (Index group = 0; group < groups; ++group) {
       const double* sorted = entries.row(group, rank);
       for (int j = 0; j < width; ++j) values[group * width + j] = value_in(sorted[j]);
       for (int j = 0; j < width; ++j)
-        room.ranks[row_in(sorted[j]) * columns_a_turn + group * width + j] = static_cast<std::int32_t>(rank);
+        room.ranks[row_in(sorted[j]) * columns_a_task + group * width + j] = static_cast<std::int32_t>(rank);
     }
     copy_strip_row(values, columns, job.sorted.row(0, rank));
   }
   for (Index row = 0; row < rows; ++row) {
     fetch_ahead(job.ranks, row);
-    copy_strip_row(&room.ranks[row * columns_a_turn], columns, job.ranks.row(0, row));
+    copy_strip_row(&room.ranks[row * columns_a_task], columns, job.ranks.row(0, row));
   }
 }
 
@@ -134,12 +134,12 @@ void sort_strip(const SortJob& job, Room& room) {
 void sort_columns(Queue& queue, const SortJob& job) {
   const Shape shape = job.values.shape;
   if (shape.rows > Index{1} << row_bits) throw Error(concat("cannot sort columns of ", shape.rows, " values"));
-  const Index turns = ceil_div(shape.columns, columns_a_turn);
+  const Index tasks = ceil_div(shape.columns, columns_a_task);
   std::vector<Room> rooms(queue.threads.size());
-  queue.for_each(shape.planes * turns, [&](auto lanes, Index turn, int thread) {
+  queue.for_each(shape.planes * tasks, [&](auto lanes, Index task, int thread) {
     const auto strip = [&](const auto& view) {
-      return view.planes(Range{0, 1}.shifted(turn / turns))
-          .columns(Range{0, shape.columns}.piece(turn % turns, columns_a_turn));
+      return view.planes(Range{0, 1}.shifted(task / tasks))
+          .columns(Range{0, shape.columns}.piece(task % tasks, columns_a_task));
     };
     sort_strip<lanes / 2>({strip(job.values), strip(job.sorted), strip(job.ranks)}, rooms[thread]);
   });

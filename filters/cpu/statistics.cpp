@@ -1,4 +1,5 @@
-#include "filters/statistics.hpp"
+#include "hst/statistics.hpp"
+#include "filters/device/pixel_op.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -38,16 +39,16 @@ void statistics(Queue& queue, View<const float> values, Statistics* results) {
   const Index shares = ceil_div(runs.size(), runs_a_share);
 
   std::vector<Statistics> partial(planes * shares);
-  queue.for_each(planes * shares, [&](auto, Index turn, int) {
-    const Range mine = runs.piece(turn % shares, runs_a_share);
+  queue.for_each(planes * shares, [&](auto, Index task, int) {
+    const Range mine = runs.piece(task % shares, runs_a_share);
     Statistics total;
     for (Index run = mine.begin; run < mine.end; ++run) {
       const Range part = row.piece(run % runs_a_row, run_length);
-      total.merge(of_run(values.row(turn / shares, run / runs_a_row) + part.begin, static_cast<int>(part.size())));
+      total.merge(of_run(values.row(task / shares, run / runs_a_row) + part.begin, static_cast<int>(part.size())));
     }
-    partial[turn] = total;
+    partial[task] = total;
   });
-  for (Index turn = 0; turn < std::ssize(partial); ++turn) results[turn / shares].merge(partial[turn]);
+  for (Index task = 0; task < std::ssize(partial); ++task) results[task / shares].merge(partial[task]);
 }
 
 }  // namespace hst::cpu

@@ -1,9 +1,9 @@
-// How the CPU projectors cut a slice into turns, and store their sums.
+// How the CPU projectors cut a slice into tasks, and store their sums.
 #pragma once
 
 #include <cmath>
 
-#include "filters/backproject/backprojector.hpp"
+#include "filters/project/backprojector.hpp"
 
 namespace hst::cpu {
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst::cpu {
 

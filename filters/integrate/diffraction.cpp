@@ -1,10 +1,10 @@
-#include "filters/integrate/diffraction.hpp"
+#include "hst/diffraction.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "filters/base/error.hpp"
-#include "filters/base/geometry.hpp"
+#include "filters/geometry/axis.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {
@@ -94,6 +94,14 @@ std::array<double, 2> DiffractionGeometry::radial_extent() const {
   const double down = (reach * beam[0] + c.poni1_m) / c.pixel1_m, across = (reach * beam[1] + c.poni2_m) / c.pixel2_m;
   if (down >= 0 && down <= rows_ && across >= 0 && across <= columns_) include(radial_of({0, 0, reach}));
   return extent;
+}
+
+double Sector::width_deg() const {
+  const double width = to_deg - from_deg + (to_deg < from_deg ? 360 : 0);
+  if (!(width > 0 && width <= 360))
+    throw UsageError(concat("an azimuthal range must span more than 0 and at most 360 degrees, and ", from_deg, ':',
+                            to_deg, " does not"));
+  return width;
 }
 
 }  // namespace hst

@@ -6,8 +6,9 @@
 
 #include <cstdint>
 
-#include "filters/base/any_view.hpp"
-#include "filters/base/pixel_op.hpp"
+#include "filters/device/pixel_op.hpp"
+#include "hst/any_view.hpp"
+#include "hst/look_up_table.hpp"
 
 namespace hst::integration {
 
@@ -74,14 +75,6 @@ struct PixelRule {
 }  // namespace hst::integration
 
 namespace hst {
-
-// Each is [frame][bin], or null if it is not wanted.
-struct Patterns {
-  float* merged = nullptr;
-  float* sum_data = nullptr;
-  float* sum_count = nullptr;
-  float* errors = nullptr;
-};
 
 // All pointers are into the device's memory. An Integrator fills it in.
 struct IntegrationJob {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "filters/base/error.hpp"
-#include "filters/base/geometry.hpp"
+#include "filters/geometry/axis.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {
@@ -148,14 +148,6 @@ class Splitter {
 };
 
 }  // namespace
-
-double Sector::width_deg() const {
-  const double width = to_deg - from_deg + (to_deg < from_deg ? 360 : 0);
-  if (!(width > 0 && width <= 360))
-    throw UsageError(concat("an azimuthal range must span more than 0 and at most 360 degrees, and ", from_deg, ':',
-                            to_deg, " does not"));
-  return width;
-}
 
 IntegrationTable split_pixels(const DiffractionGeometry& geometry, const RadialBins& bins, const Sector& sector,
                               ThreadPool& threads) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {

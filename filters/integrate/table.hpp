@@ -10,22 +10,6 @@
 
 namespace hst {
 
-struct TableEntry {
-  std::int32_t index;  // row * columns + column
-  float coefficient;
-};
-
-// Entry j of bin i is at i * length + j, or at j * bins + i.
-enum class TableLayout { bin_major, entry_major };
-
-// A caller's table, in host memory. Every bin has room for the same number of entries, and ends early at one whose
-// index and coefficient are both 0 or less.
-struct LookUpTable {
-  std::span<const TableEntry> entries;
-  Index bins = 0;
-  TableLayout layout = TableLayout::bin_major;
-};
-
 // A table in the form that the back ends run, in host memory.
 struct IntegrationTable {
   Index rows = 0, columns = 0, bins = 0;

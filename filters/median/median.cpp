@@ -1,8 +1,8 @@
-#include "filters/median/median.hpp"
+#include "hst/median.hpp"
 
 #include <algorithm>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "filters/base/index.hpp"
+#include "hst/index.hpp"
 
 #ifdef __CUDACC__
 #define HST_INLINE __host__ __device__ __forceinline__

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "filters/median/median.hpp"
+#include "hst/median.hpp"
 
 namespace hst::medians {
 

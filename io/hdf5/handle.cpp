@@ -1,6 +1,6 @@
 #include "io/hdf5/handle.hpp"
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst::h5 {
 namespace {

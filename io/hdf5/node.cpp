@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <functional>
 
-#include "engine/parse.hpp"
-#include "filters/base/error.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/error.hpp"
 
 namespace hst::h5 {
 namespace {

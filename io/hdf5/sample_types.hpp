@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filters/base/sample_type.hpp"
+#include "hst/sample_type.hpp"
 #include "io/hdf5/handle.hpp"
 
 namespace hst::h5 {

@@ -4,12 +4,12 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "engine/devices.hpp"
-#include "engine/images/integrator.hpp"
-#include "engine/parse.hpp"
-#include "io/images/poni.hpp"
-#include "io/json_text.hpp"
-#include "io/paths.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/integrator.hpp"
+#include "hst/poni.hpp"
+#include "io/base/json_text.hpp"
+#include "io/base/paths.hpp"
 #include "io/picture/plot.hpp"
 
 namespace hst {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/images/options.hpp"
+#include "engine/settings/image_options.hpp"
 #include "io/images/pattern_files.hpp"
 #include "io/images/stream.hpp"
 

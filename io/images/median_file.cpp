@@ -1,8 +1,8 @@
 #include "io/images/median_file.hpp"
 
-#include "engine/devices.hpp"
+#include "engine/devices/open_device.hpp"
 #include "engine/images/frame_median.hpp"
-#include "io/write/open_output.hpp"
+#include "io/write/publish/open_output.hpp"
 
 namespace hst {
 

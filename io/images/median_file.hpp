@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filters/median/median.hpp"
+#include "hst/median.hpp"
 #include "io/images/stream.hpp"
 
 namespace hst {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/engine.hpp"
-#include "io/paths.hpp"
-#include "io/write/hdf5_writing.hpp"
-#include "io/write/staged_file.hpp"
-#include "io/write/target.hpp"
+#include "hst/reconstruct.hpp"
+#include "io/base/paths.hpp"
+#include "io/write/formats/hdf5_writing.hpp"
+#include "io/write/publish/staged_file.hpp"
+#include "io/write/publish/target.hpp"
 
 namespace hst {
 namespace {

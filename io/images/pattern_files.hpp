@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/settings.hpp"
-#include "filters/base/view.hpp"
-#include "io/write/open_output.hpp"
+#include "hst/settings.hpp"
+#include "hst/view.hpp"
+#include "io/write/publish/open_output.hpp"
 
 namespace hst {
 

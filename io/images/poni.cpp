@@ -1,14 +1,14 @@
-#include "io/images/poni.hpp"
+#include "hst/poni.hpp"
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "engine/parse.hpp"
-#include "filters/base/error.hpp"
-#include "io/json_text.hpp"
-#include "io/read/names.hpp"
-#include "io/text_file.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/error.hpp"
+#include "io/base/json_text.hpp"
+#include "io/base/text_file.hpp"
+#include "io/read/input/names.hpp"
 
 namespace hst {
 namespace {

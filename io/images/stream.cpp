@@ -5,8 +5,8 @@
 #include <mutex>
 #include <numeric>
 
-#include "engine/host.hpp"
-#include "engine/run/crew.hpp"
+#include "engine/devices/host.hpp"
+#include "filters/base/worker_group.hpp"
 
 namespace hst {
 
@@ -46,10 +46,10 @@ void FrameStream::run(Backend& backend, const Compute& compute, const Write& wri
   }
 
   std::mutex device;
-  std::atomic<Index> next_turn = 0, done = 0;
-  Crew crew;
+  std::atomic<Index> next_task = 0, done = 0;
+  WorkerGroup group;
   const auto work = [&](Range mine, int worker) {
-    crew.throw_if_stopped();
+    group.throw_if_stopped();
     std::vector<Index> numbers(mine.size());
     std::iota(numbers.begin(), numbers.end(), mine.begin);
     frames_.read(numbers, {0, info.shape.rows},
@@ -58,8 +58,8 @@ void FrameStream::run(Backend& backend, const Compute& compute, const Write& wri
     for (Index step = 0; step < ceil_div(mine.size(), frames_a_step_); ++step) {
       const Range part = mine.piece(step, frames_a_step_);
       {
-        const std::lock_guard turn(device);
-        crew.throw_if_stopped();
+        const std::lock_guard task(device);
+        group.throw_if_stopped();
         compute(frames.planes(part.shifted(-mine.begin)), results[worker].as<std::byte>());
       }
       write(part, results[worker].as<std::byte>());
@@ -67,12 +67,12 @@ void FrameStream::run(Backend& backend, const Compute& compute, const Write& wri
     }
   };
   for (int worker = 0; worker < workers_; ++worker)
-    crew.add([&, worker] {
-      for (Index turn = next_turn++; turn < ceil_div(all.size(), frames_a_read_); turn = next_turn++)
-        work(all.piece(turn, frames_a_read_), worker);
+    group.add([&, worker] {
+      for (Index task = next_task++; task < ceil_div(all.size(), frames_a_read_); task = next_task++)
+        work(all.piece(task, frames_a_read_), worker);
     });
   observer.throw_if_stopped();
-  crew.run([&] {
+  group.run([&] {
     observer.throw_if_stopped();
     observer.progress(done, all.size());
   });

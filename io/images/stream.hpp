@@ -4,10 +4,10 @@
 #include <functional>
 #include <optional>
 
-#include "engine/observer.hpp"
-#include "filters/base/any_view.hpp"
-#include "filters/base/backend.hpp"
-#include "io/read/frames.hpp"
+#include "filters/device/backend.hpp"
+#include "hst/any_view.hpp"
+#include "hst/observer.hpp"
+#include "io/read/scan/frames.hpp"
 
 namespace hst {
 

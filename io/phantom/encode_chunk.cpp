@@ -8,8 +8,8 @@
 #include <array>
 #include <memory>
 
-#include "filters/base/error.hpp"
-#include "io/read/codecs/filters.hpp"
+#include "hst/error.hpp"
+#include "io/codecs/filters.hpp"
 
 namespace hst {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/write/hdf5_writing.hpp"
+#include "io/write/formats/hdf5_writing.hpp"
 
 namespace hst {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 namespace {
@@ -73,10 +73,10 @@ h5::Handle StackWriter::write(const h5::Handle& parent, const char* name, const 
   for (Index number = 0; number * batch_size < all.end; ++number) {
     observer.throw_if_stopped();
     const Range blocks = all.piece(number, batch_size);
-    pool.for_each(blocks.size(), [&](Index turn, int) {
-      batch[turn] = encode_chunk(compute(scan, counts, block_at(blocks.begin + turn)), file.compression);
+    pool.for_each(blocks.size(), [&](Index task, int) {
+      batch[task] = encode_chunk(compute(scan, counts, block_at(blocks.begin + task)), file.compression);
     });
-    for (Index turn = 0; turn < blocks.size(); ++turn) store(block_at(blocks.begin + turn), batch[turn]);
+    for (Index task = 0; task < blocks.size(); ++task) store(block_at(blocks.begin + task), batch[task]);
     if (counts.projections > 0) observer.progress(counts.projections * blocks.end / all.end, counts.projections);
   }
   h5.check(H5Dflush(dataset.get()));

@@ -1,10 +1,10 @@
 #include "io/phantom/phantom_file.hpp"
 
-#include "engine/engine.hpp"
-#include "engine/host.hpp"
+#include "engine/devices/host.hpp"
+#include "hst/reconstruct.hpp"
 #include "io/phantom/frame_stack.hpp"
-#include "io/write/staged_file.hpp"
-#include "io/write/target.hpp"
+#include "io/write/publish/staged_file.hpp"
+#include "io/write/publish/target.hpp"
 
 namespace hst {
 namespace {

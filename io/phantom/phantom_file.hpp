@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "engine/observer.hpp"
-#include "engine/phantom.hpp"
+#include "engine/phantom/phantom.hpp"
+#include "hst/observer.hpp"
 #include "io/phantom/encode_chunk.hpp"
 
 namespace hst {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "filters/base/error.hpp"
-#include "io/paths.hpp"
+#include "hst/error.hpp"
+#include "io/base/paths.hpp"
 #include "io/picture/font.hpp"
 
 namespace hst {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/settings.hpp"
-#include "filters/base/view.hpp"
+#include "hst/settings.hpp"
+#include "hst/view.hpp"
 
 namespace hst {
 

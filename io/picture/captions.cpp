@@ -5,8 +5,9 @@
 #include <numeric>
 #include <vector>
 
-#include "engine/settings_table.hpp"
-#include "io/write/record.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/text.hpp"
+#include "io/write/record/record.hpp"
 
 namespace hst {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/report.hpp"
+#include "hst/report.hpp"
 #include "io/picture/canvas.hpp"
 
 namespace hst {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/observer.hpp"
-#include "engine/report.hpp"
+#include "hst/observer.hpp"
+#include "hst/report.hpp"
 #include "io/picture/canvas.hpp"
 #include "io/picture/thumbnail.hpp"
-#include "io/write/open_output.hpp"
+#include "io/write/publish/open_output.hpp"
 
 namespace hst {
 

@@ -6,7 +6,7 @@
 #include "io/picture/captions.hpp"
 #include "io/picture/plot.hpp"
 #include "io/picture/thumbnail.hpp"
-#include "io/write/record.hpp"
+#include "io/write/record/record.hpp"
 
 namespace hst {
 namespace {

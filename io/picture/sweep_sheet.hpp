@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "engine/report.hpp"
+#include "hst/report.hpp"
 #include "io/picture/canvas.hpp"
-#include "io/write/open_output.hpp"
+#include "io/write/publish/open_output.hpp"
 
 namespace hst {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/sink.hpp"
+#include "hst/sink.hpp"
 
 namespace hst {
 

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "engine/teamwork.hpp"
+#include "engine/api/teamwork.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/ranks/team.hpp"
-#include "io/read/open_scan.hpp"
-#include "io/write/shared_output.hpp"
+#include "io/read/scan/open_scan.hpp"
+#include "io/write/publish/shared_output.hpp"
 
 namespace hst {
 namespace {
@@ -20,16 +20,18 @@ std::string name_of_rank(int rank) {
 
 class Follower {
  public:
-  Follower(Post& post, const std::string& call, const Observer& observer)
-      : post_(post), call_(call), observer_(observer), name_(name_of_rank(post.place().rank)) {}
+  Follower(Transport& transport, const std::string& call, const Observer& observer)
+      : transport_(transport), call_(call), observer_(observer), name_(name_of_rank(transport.place().rank)) {}
 
   void obey(Message& order) {
-    const auto fail = [&](std::string_view why) { Message("failed").put(concat(name_, ": ", why)).send(post_, 0); };
+    const auto fail = [&](std::string_view why) {
+      Message("failed").put(concat(name_, ": ", why)).send(transport_, 0);
+    };
     try {
       PipelineCounts counts;
       if (order.kind() == "open") open(order);
       if (order.kind() == "work") counts = work(order);
-      Message("done").put(counts.replaced_values).put(counts.clipped_values).send(post_, 0);
+      Message("done").put(counts.replaced_values).put(counts.clipped_values).send(transport_, 0);
     } catch (const Cancelled&) {
       fail("interrupted");
     } catch (const std::bad_alloc&) {
@@ -46,9 +48,9 @@ class Follower {
       throw Error("its arguments differ from rank 0's; give all the same, or set HST_MPI=off for separate runs");
     const bool reuse = order.take_number() != 0;
     const Observer relay{.on_message = [&](Severity /*severity*/, const std::string& text) {
-      Message("note").put(concat(name_, ": ", text)).send(post_, 0);
+      Message("note").put(concat(name_, ": ", text)).send(transport_, 0);
     }};
-    devices_ = open_rank_devices(order.take_settings(), post_.place(), relay);
+    devices_ = open_rank_devices(order.take_settings(), transport_.place(), relay);
     if (reuse) devices_->reuse();
   }
 
@@ -66,12 +68,12 @@ class Follower {
     GuestOutput output(std::move(request), std::move(invitation), std::move(share));
     const auto report_written = [&] {
       if (const std::vector<Range> slices = output.sync(); !slices.empty())
-        Message("written").put(slices).send(post_, 0);
+        Message("written").put(slices).send(transport_, 0);
     };
     const Observer watcher{.should_stop = [&] {
       report_written();
       observer_.throw_if_stopped();
-      return Message::receive(post_).has_value();  // Only a stop comes during the work.
+      return Message::receive(transport_).has_value();  // Only a stop comes during the work.
     }};
     PipelineCounts counts;
     try {
@@ -85,7 +87,7 @@ class Follower {
     return counts;
   }
 
-  Post& post_;
+  Transport& transport_;
   const std::string& call_;
   const Observer& observer_;
   std::string name_;
@@ -94,10 +96,10 @@ class Follower {
 
 }  // namespace
 
-void follow(Post& post, const std::string& call, const Observer& observer) {
-  Follower follower(post, call, observer);
+void follow(Transport& transport, const std::string& call, const Observer& observer) {
+  Follower follower(transport, call, observer);
   for (;; Message::pause()) {
-    std::optional<Message> order = Message::receive(post);
+    std::optional<Message> order = Message::receive(transport);
     if (!order || order->kind() == "stop") continue;
     if (order->kind() == "quit") return;
     follower.obey(*order);

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "engine/teamwork.hpp"
-#include "io/file_job.hpp"
+#include "engine/api/teamwork.hpp"
+#include "io/jobs/file_job.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/ranks/team.hpp"
-#include "io/write/shared_output.hpp"
+#include "io/write/publish/shared_output.hpp"
 
 namespace hst {
 namespace {
@@ -13,13 +13,13 @@ namespace {
 // Orders that are out. It outlives them all, so no follower still writes when the output is closed.
 class Orders {
  public:
-  Orders(Post& post, const Observer& observer, Output* output = nullptr)
-      : post_(post), observer_(observer), output_(output) {}
+  Orders(Transport& transport, const Observer& observer, Output* output = nullptr)
+      : transport_(transport), observer_(observer), output_(output) {}
   Orders(const Orders&) = delete;
   Orders& operator=(const Orders&) = delete;
 
   ~Orders() {
-    for (const int rank : busy_) Message("stop").send(post_, rank);
+    for (const int rank : busy_) Message("stop").send(transport_, rank);
     while (!busy_.empty()) {
       try {
         read_answers();
@@ -31,13 +31,13 @@ class Orders {
   }
 
   void give(int rank, const Message& order) {
-    order.send(post_, rank);
+    order.send(transport_, rank);
     busy_.push_back(rank);
   }
 
   // Throws a follower's failure.
   void read_answers() {
-    while (std::optional<Message> answer = Message::receive(post_)) {
+    while (std::optional<Message> answer = Message::receive(transport_)) {
       const std::string& kind = answer->kind();
       if (kind == "done" || kind == "failed") std::erase(busy_, answer->sender());
       if (kind == "failed") throw Error(answer->take_text());
@@ -63,7 +63,7 @@ class Orders {
   Index slices_written() const { return slices_written_; }
 
  private:
-  Post& post_;
+  Transport& transport_;
   const Observer& observer_;
   Output* output_;
   std::vector<int> busy_;
@@ -115,8 +115,8 @@ class DealingSink final : public Sink {
   Index slices_ = 0, dealt_ = 0;
 };
 
-Report lead(Post& post, DeviceList& devices, const FileJob& job) {
-  Orders orders(post, job.observer, &job.output);
+Report lead(Transport& transport, DeviceList& devices, const FileJob& job) {
+  Orders orders(transport, job.observer, &job.output);
   DealingSink sink(job, orders);
   Observer observer = job.observer;
   observer.on_progress = [&](Index done, Index /*total*/) { sink.show_progress(done); };
@@ -130,22 +130,22 @@ Report lead(Post& post, DeviceList& devices, const FileJob& job) {
     counts += orders.counts();
     return counts;
   });
-  report.ranks = post.place().ranks;
+  report.ranks = transport.place().ranks;
   return report;
 }
 
 }  // namespace
 
 Leader::~Leader() {
-  for (int rank = 1; rank < post_.place().ranks; ++rank) Message("quit").send(post_, rank);
+  for (int rank = 1; rank < transport_.place().ranks; ++rank) Message("quit").send(transport_, rank);
 }
 
 void Leader::open_devices(const Settings& settings, bool reuse, const Observer& observer) {
-  Orders orders(post_, observer);
+  Orders orders(transport_, observer);
   Message order("open");
   order.put(version()).put(call_).put(Index{reuse}).put(settings);
-  for (int rank = 1; rank < post_.place().ranks; ++rank) orders.give(rank, order);
-  devices_ = open_rank_devices(settings, post_.place(), observer);
+  for (int rank = 1; rank < transport_.place().ranks; ++rank) orders.give(rank, order);
+  devices_ = open_rank_devices(settings, transport_.place(), observer);
   if (reuse) devices_->reuse();
   orders.wait();
 }
@@ -154,7 +154,7 @@ Report Leader::reconstruct(const std::string& scan, const Settings& settings, co
   if (settings.sweep) observer.note("rank 0 makes a sweep alone");
   return run_file_job(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
     return settings.sweep ? reconstruct_on(devices_.value(), job.source, job.sink, job.settings, job.observer)
-                          : lead(post_, devices_.value(), job);
+                          : lead(transport_, devices_.value(), job);
   });
 }
 

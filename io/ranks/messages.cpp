@@ -3,17 +3,17 @@
 #include <chrono>
 #include <thread>
 
-#include "engine/parse.hpp"
-#include "engine/settings_table.hpp"
-#include "filters/base/error.hpp"
+#include "engine/settings/parse.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 
-Message::Message(Letter letter) : sender_(letter.sender), bytes_(std::move(letter.text)), kind_(take_text()) {}
+Message::Message(Packet packet) : sender_(packet.sender), bytes_(std::move(packet.text)), kind_(take_text()) {}
 
-std::optional<Message> Message::receive(Post& post) {
-  std::optional<Letter> letter = post.receive();
-  return letter ? std::optional(Message(std::move(*letter))) : std::nullopt;
+std::optional<Message> Message::receive(Transport& transport) {
+  std::optional<Packet> packet = transport.receive();
+  return packet ? std::optional(Message(std::move(*packet))) : std::nullopt;
 }
 
 void Message::pause() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }

@@ -15,9 +15,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/settings.hpp"
-#include "filters/base/text.hpp"
-#include "io/ranks/post.hpp"
+#include "hst/settings.hpp"
+#include "hst/text.hpp"
+#include "io/ranks/transport.hpp"
 
 namespace hst {
 
@@ -25,7 +25,7 @@ namespace hst {
 class Message {
  public:
   explicit Message(std::string_view kind) { put(kind); }
-  static std::optional<Message> receive(Post& post);
+  static std::optional<Message> receive(Transport& transport);
   // Sleeps a little between looks, since MPI's own wait would keep a core busy.
   static void pause();
 
@@ -36,7 +36,7 @@ class Message {
   Message& put(Index number) { return put(to_text(number)); }
   Message& put(const std::vector<Range>& ranges);
   Message& put(const Settings& settings);
-  void send(Post& post, int rank) const { post.send(rank, bytes_); }
+  void send(Transport& transport, int rank) const { transport.send(rank, bytes_); }
 
   std::string take_text();
   Index take_number();
@@ -44,7 +44,7 @@ class Message {
   Settings take_settings();
 
  private:
-  explicit Message(Letter letter);
+  explicit Message(Packet packet);
 
   int sender_ = 0;
   std::string bytes_;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "engine/devices.hpp"
-#include "engine/host.hpp"
+#include "engine/devices/host.hpp"
+#include "engine/devices/open_device.hpp"
 
 namespace hst {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/device_list.hpp"
-#include "io/ranks/post.hpp"
+#include "engine/devices/device_list.hpp"
+#include "io/ranks/transport.hpp"
 
 namespace hst {
 

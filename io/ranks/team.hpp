@@ -5,16 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "engine/device_list.hpp"
-#include "engine/report.hpp"
-#include "io/ranks/post.hpp"
+#include "engine/devices/device_list.hpp"
+#include "hst/report.hpp"
+#include "io/ranks/transport.hpp"
 
 namespace hst {
 
 class Leader {
  public:
   // `call` is the command's arguments, which must be the same on all ranks.
-  Leader(Post& post, std::string call) : post_(post), call_(std::move(call)) {}
+  Leader(Transport& transport, std::string call) : transport_(transport), call_(std::move(call)) {}
   // Dismisses the followers.
   ~Leader();
   Leader(const Leader&) = delete;
@@ -24,18 +24,18 @@ class Leader {
   void open_devices(const Settings& settings, bool reuse, const Observer& observer);
 
   // How many ranks would share such a volume. The scores of a sweep need all slices on one device.
-  Index writers_for(const Settings& settings) const { return settings.sweep ? 1 : post_.place().ranks; }
+  Index writers_for(const Settings& settings) const { return settings.sweep ? 1 : transport_.place().ranks; }
 
   // As reconstruct_file. The failure of any rank stops all and is thrown here; they can then take another scan.
   Report reconstruct(const std::string& scan, const Settings& settings, const Observer& observer);
 
  private:
-  Post& post_;
+  Transport& transport_;
   std::string call_;
   std::optional<DeviceList> devices_;
 };
 
 // The whole work of every other rank. Errors go to the leader. Of the observer, only should_stop is asked.
-void follow(Post& post, const std::string& call, const Observer& observer);
+void follow(Transport& transport, const std::string& call, const Observer& observer);
 
 }  // namespace hst

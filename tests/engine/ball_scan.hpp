@@ -1,7 +1,7 @@
 // A small scan in memory, for the tests of the public interfaces.
 #pragma once
 
-#include "engine/phantom.hpp"
+#include "engine/phantom/phantom.hpp"
 #include "hst/hst.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"

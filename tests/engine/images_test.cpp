@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/images/azimuthal.hpp"
 #include "engine/images/frame_median.hpp"
-#include "engine/images/integrator.hpp"
-#include "filters/base/geometry.hpp"
+#include "filters/geometry/axis.hpp"
+#include "hst/azimuthal.hpp"
+#include "hst/integrator.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 
@@ -171,7 +171,7 @@ TEST_CASE("a relay carries frames with any strides both ways", "[images]") {
   const auto part_of = [&](Floats& all) {
     return dense_view(all.data(), whole).transposed().rows(rows).columns({1, 3});
   };
-  Relay relay(backend());
+  ScratchBuffer relay(backend());
   const AnyConstView there = relay.upload(part_of(values));
   CHECK(backend().download(there.as<float>().data, 12) == (rows.step > 0
                                                                ? Floats{1, 2, 9, 10, 17, 18, 5, 6, 13, 14, 21, 22}

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <future>
 
-#include "engine/devices.hpp"
-#include "engine/memory_volume.hpp"
-#include "engine/reusing_backend.hpp"
+#include "engine/api/memory_volume.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/devices/reusing_backend.hpp"
 #include "tests/engine/ball_scan.hpp"
 
 namespace hst::test::ball {

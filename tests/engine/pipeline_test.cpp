@@ -1,13 +1,13 @@
 // The planner and the pipeline: budgets, cuts and failures.
 #include <atomic>
 
-#include "engine/devices.hpp"
-#include "engine/engine.hpp"
-#include "engine/memory_volume.hpp"
-#include "engine/phantom.hpp"
+#include "engine/api/memory_volume.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/phantom/phantom.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/run/cached_source.hpp"
-#include "engine/settings_table.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/reconstruct.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 

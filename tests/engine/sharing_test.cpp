@@ -3,13 +3,13 @@
 #include <atomic>
 #include <thread>
 
-#include "engine/device_list.hpp"
-#include "engine/devices.hpp"
-#include "engine/memory_volume.hpp"
-#include "engine/phantom.hpp"
-#include "engine/reusing_backend.hpp"
-#include "engine/settings_table.hpp"
-#include "engine/teamwork.hpp"
+#include "engine/api/memory_volume.hpp"
+#include "engine/api/teamwork.hpp"
+#include "engine/devices/device_list.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/devices/reusing_backend.hpp"
+#include "engine/phantom/phantom.hpp"
+#include "engine/settings/table.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "filters/backproject/backprojector.hpp"
+#include "filters/project/backprojector.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 #include "tools/bench/reference.hpp"

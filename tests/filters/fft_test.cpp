@@ -1,4 +1,4 @@
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
 
 #include <complex>
 #include <numbers>

@@ -1,8 +1,8 @@
 // Faults that show only once a kernel's sum is long enough.
 #include <numeric>
 
-#include "filters/backproject/backprojector.hpp"
 #include "filters/integrate/job.hpp"
+#include "filters/project/backprojector.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 #include "tools/bench/reference.hpp"

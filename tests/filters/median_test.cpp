@@ -1,4 +1,4 @@
-#include "filters/median/median.hpp"
+#include "hst/median.hpp"
 
 #include <algorithm>
 #include <cmath>

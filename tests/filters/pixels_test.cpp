@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "filters/pixel_job.hpp"
-#include "filters/statistics.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/quantize.hpp"
+#include "filters/stages/resample.hpp"
+#include "filters/stages/upright.hpp"
+#include "hst/statistics.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 
@@ -115,9 +118,9 @@ TEST_CASE("the cubic turn reproduces a quadratic image exactly") {
   Floats values;
   for (int i = 0; i < 40 * 30; ++i) values.push_back(static_cast<float>(image(i % 40, 5 + std::floor(i / 40.0))));
   const Direction roll = Direction::at(10);
-  const TurnMap map{{9.3, roll.cos, -roll.sin}, {8.6, roll.sin, roll.cos}, 40, 50};
+  const UprightMap map{{9.3, roll.cos, -roll.sin}, {8.6, roll.sin, roll.cos}, 40, 50};
   const OnDevice<float> in({1, 30, 40}, values), out({1, 12, 20}, NAN);
-  backend().map({Turn{out.view(), in.view(), 3, 5, map, true, false}});
+  backend().map({Upright{out.view(), in.view(), 3, 5, map, true, false}});
   std::vector<double> want;
   for (int row = 3; row < 15; ++row)
     for (int column = 0; column < 20; ++column)

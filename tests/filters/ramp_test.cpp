@@ -1,10 +1,10 @@
 // Pack, unpack, the ramp filter and phase retrieval.
-#include "filters/ramp.hpp"
+#include "filters/stages/ramp.hpp"
 
 #include <algorithm>
 
-#include "filters/phase.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/stages/pack.hpp"
+#include "filters/stages/phase.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 #include "tools/bench/reference.hpp"

@@ -1,6 +1,10 @@
 // A back end may compute a per-pixel operation its own way. Here each is held to the operation's own form.
 #include <array>
-#include "filters/pixel_job.hpp"
+#include "filters/stages/pack.hpp"
+#include "filters/stages/phase_ops.hpp"
+#include "filters/stages/stripes/vo_ops.hpp"
+#include "filters/stages/stripes/wavelet_ops.hpp"
+#include "filters/stages/upright.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 
@@ -63,9 +67,9 @@ TEST_CASE("every back end computes the per-pixel operations as they are written"
   check_form(shares, shape, [](Out out, In in, const float* weights) { return MixRows{out, in, weights}; });
 
   const Direction roll = Direction::at(std::array{0.0, 0.4, -3.0, 40.0}[up_to(4) - 1]);
-  const TurnMap map{{-2.3, roll.cos, -roll.sin}, {-1.6, roll.sin, roll.cos}, columns, rows + 1};
+  const UprightMap map{{-2.3, roll.cos, -roll.sin}, {-1.6, roll.sin, roll.cos}, columns, rows + 1};
   check_form({planes, rows + 2, columns + 4}, shape,
-             [&](Out out, In in, const float*) { return Turn{out, in, 2, 1, map, a, b}; });
+             [&](Out out, In in, const float*) { return Upright{out, in, 2, 1, map, a, b}; });
 
   const Shape band =
       a ? Shape{planes, Db5::coefficients(rows), columns} : Shape{planes, rows, Db5::coefficients(columns)};

@@ -4,9 +4,9 @@
 #include <cfloat>
 #include <numeric>
 
-#include "filters/angles.hpp"
-#include "filters/sort.hpp"
-#include "filters/stripes/stripes.hpp"
+#include "filters/device/sort.hpp"
+#include "filters/geometry/angles.hpp"
+#include "filters/stages/stripes/stripes.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 

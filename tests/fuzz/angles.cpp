@@ -1,11 +1,11 @@
 // Any file is a list of finite angles or is refused, and a list that is written out plainly reads the same.
-#include "io/read/angles.hpp"
+#include "io/read/input/angles.hpp"
 
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 #include "tests/fuzz/file_of.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

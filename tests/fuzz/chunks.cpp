@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "filters/base/error.hpp"
-#include "io/read/codecs/filters.hpp"
+#include "hst/error.hpp"
+#include "io/codecs/filters.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using hst::ChunkFilter;

@@ -1,10 +1,10 @@
 // Any config file is applied or refused, and the settings, written out again, read the same.
-#include "io/config.hpp"
+#include "io/base/config.hpp"
 
 #include <cstdlib>
 
-#include "engine/settings_table.hpp"
-#include "filters/base/error.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/error.hpp"
 #include "tests/fuzz/file_of.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,7 +1,7 @@
 // Any lines, alone or after those that a calibration needs, are read or refused with an Error.
-#include "io/images/poni.hpp"
+#include "hst/poni.hpp"
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view lines(reinterpret_cast<const char*>(data), size);

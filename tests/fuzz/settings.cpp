@@ -1,8 +1,8 @@
 // Any text sets a setting or is refused as a wrong call, and what a setting prints sets it to the same again.
 #include <cstdlib>
 
-#include "engine/settings_table.hpp"
-#include "filters/base/error.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;

@@ -1,7 +1,7 @@
-#include "io/config.hpp"
+#include "io/base/config.hpp"
 
-#include "engine/settings_table.hpp"
-#include "io/paths.hpp"
+#include "engine/settings/table.hpp"
+#include "io/base/paths.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "io/paths.hpp"
+#include "io/base/paths.hpp"
 #include "io/picture/plot.hpp"
 #include "io/picture/preview.hpp"
 #include "tests/support/catch.hpp"

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "io/ranks/rank_devices.hpp"
-#include "io/write/shared_output.hpp"
+#include "io/write/publish/shared_output.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "engine/devices.hpp"
+#include "engine/devices/open_device.hpp"
 #include "filters/cpu/cpu_backend.hpp"
 
 namespace hst::test {

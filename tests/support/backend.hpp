@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "filters/base/backend.hpp"
+#include "filters/device/backend.hpp"
 
 namespace hst::test {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst::test {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "engine/run/stopwatch.hpp"
-#include "filters/pixel_job.hpp"
+#include "filters/base/stopwatch.hpp"
+#include "filters/stages/resample.hpp"
 
 namespace hst::bench {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/observer.hpp"
-#include "filters/base/backend.hpp"
+#include "filters/device/backend.hpp"
+#include "hst/observer.hpp"
 
 namespace hst::bench {
 

@@ -2,10 +2,10 @@
 // compare_cupy.py runs the same cases in CuPy.
 #include <algorithm>
 
-#include "engine/images/azimuthal.hpp"
-#include "engine/images/integrator.hpp"
-#include "filters/median/median.hpp"
-#include "filters/statistics.hpp"
+#include "hst/azimuthal.hpp"
+#include "hst/integrator.hpp"
+#include "hst/median.hpp"
+#include "hst/statistics.hpp"
 #include "tools/bench/benchmark.hpp"
 
 namespace hst::bench {

@@ -3,9 +3,9 @@
 #include <future>
 #include <thread>
 
-#include "engine/phantom.hpp"
-#include "engine/run/stopwatch.hpp"
-#include "filters/fft.hpp"
+#include "engine/phantom/phantom.hpp"
+#include "filters/base/stopwatch.hpp"
+#include "filters/device/fft.hpp"
 #include "hst/hst.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/bench/reference.hpp"

@@ -1,11 +1,11 @@
 // hst-bench: the rates and errors of the kernels and the pipeline on this machine.
 #include <nlohmann/json.hpp>
 
-#include "engine/devices.hpp"
-#include "engine/engine.hpp"
-#include "engine/host.hpp"
-#include "engine/parse.hpp"
-#include "io/file.hpp"
+#include "engine/devices/host.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/reconstruct.hpp"
+#include "io/base/file.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/common/console.hpp"

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/engine.hpp"
-#include "engine/memory_volume.hpp"
-#include "engine/phantom.hpp"
+#include "engine/api/memory_volume.hpp"
+#include "engine/phantom/phantom.hpp"
 #include "filters/base/thread_pool.hpp"
-#include "filters/fft.hpp"
+#include "filters/device/fft.hpp"
+#include "hst/reconstruct.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/bench/reference.hpp"
 

@@ -1,9 +1,9 @@
 // Backprojection, in voxel updates a second: voxels x projections / time.
 #include <random>
 
-#include "engine/phantom.hpp"
-#include "filters/backproject/backprojector.hpp"
+#include "engine/phantom/phantom.hpp"
 #include "filters/base/thread_pool.hpp"
+#include "filters/project/backprojector.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/bench/reference.hpp"
 

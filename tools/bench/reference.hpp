@@ -7,8 +7,8 @@
 #include <span>
 #include <utility>
 
-#include "filters/base/geometry.hpp"
-#include "filters/base/view.hpp"
+#include "filters/geometry/axis.hpp"
+#include "hst/view.hpp"
 
 namespace hst::reference {
 

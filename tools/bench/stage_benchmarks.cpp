@@ -2,12 +2,14 @@
 #include <algorithm>
 
 #include "engine/plan/footprint.hpp"
-#include "filters/median/median.hpp"
-#include "filters/phase.hpp"
-#include "filters/pixel_job.hpp"
-#include "filters/ramp.hpp"
-#include "filters/statistics.hpp"
-#include "filters/stripes/stripes.hpp"
+#include "filters/stages/correct.hpp"
+#include "filters/stages/phase.hpp"
+#include "filters/stages/quantize.hpp"
+#include "filters/stages/ramp.hpp"
+#include "filters/stages/resample.hpp"
+#include "filters/stages/stripes/stripes.hpp"
+#include "hst/median.hpp"
+#include "hst/statistics.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/bench/reference.hpp"
 

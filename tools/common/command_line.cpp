@@ -4,8 +4,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "engine/engine.hpp"
-#include "engine/parse.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/reconstruct.hpp"
 
 namespace hst {
 namespace {

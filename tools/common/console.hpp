@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "engine/observer.hpp"
+#include "hst/observer.hpp"
 
 namespace hst {
 

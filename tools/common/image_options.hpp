@@ -1,7 +1,7 @@
 // The options that hst-median and hst-integrate share.
 #pragma once
 
-#include "engine/parse.hpp"
+#include "engine/settings/parse.hpp"
 #include "io/images/stream.hpp"
 #include "tools/common/command_line.hpp"
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/host.hpp"
+#include "engine/devices/host.hpp"
 #include "filters/base/thread_pool.hpp"
-#include "filters/statistics.hpp"
+#include "hst/statistics.hpp"
 
 namespace hst {
 namespace {
@@ -80,10 +80,10 @@ FrameStatistics measure_as(const Frames& frames, Backend& backend, const Observe
   for (Index first = 0; first < pieces; first += pool.size()) {
     observer.throw_if_stopped();
     const Index count = std::min<Index>(pool.size(), pieces - first);
-    pool.for_each(count, [&](Index turn, int) {
-      Slot<Sample>& slot = slots[turn];
-      const Range planes = Range{0, info.shape.planes}.piece((first + turn) / bands, piece.planes);
-      const Range rows = Range{0, info.shape.rows}.piece((first + turn) % bands, piece.rows);
+    pool.for_each(count, [&](Index task, int) {
+      Slot<Sample>& slot = slots[task];
+      const Range planes = Range{0, info.shape.planes}.piece((first + task) / bands, piece.planes);
+      const Range rows = Range{0, info.shape.rows}.piece((first + task) % bands, piece.rows);
       std::vector<Index> numbers(planes.size());
       std::iota(numbers.begin(), numbers.end(), planes.begin);
       slot.shape = {1, planes.size() * rows.size(), piece.columns};

@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "engine/observer.hpp"
-#include "filters/base/backend.hpp"
-#include "io/read/frames.hpp"
+#include "filters/device/backend.hpp"
+#include "hst/observer.hpp"
+#include "io/read/scan/frames.hpp"
 
 namespace hst {
 

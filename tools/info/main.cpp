@@ -3,10 +3,10 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "engine/devices.hpp"
-#include "engine/settings_table.hpp"
-#include "io/json_text.hpp"
-#include "io/read/survey.hpp"
+#include "engine/devices/open_device.hpp"
+#include "engine/settings/table.hpp"
+#include "io/base/json_text.hpp"
+#include "io/read/scan/survey.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/common/console.hpp"
 #include "tools/info/frame_statistics.hpp"

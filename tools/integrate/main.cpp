@@ -1,7 +1,7 @@
 // hst-integrate: azimuthal integration of diffraction frames.
 #include <cstdio>
 
-#include "engine/source.hpp"
+#include "hst/source.hpp"
 #include "io/images/integrate_file.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/image_options.hpp"

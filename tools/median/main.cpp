@@ -1,7 +1,7 @@
 // hst-median: a median filter on each frame of a stack.
 #include <cstdio>
 
-#include "engine/images/options.hpp"
+#include "engine/settings/image_options.hpp"
 #include "io/images/median_file.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/image_options.hpp"

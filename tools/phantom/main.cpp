@@ -2,9 +2,9 @@
 #include <cmath>
 #include <cstdio>
 
-#include "engine/parse.hpp"
-#include "engine/setting_values.hpp"
-#include "filters/phase.hpp"
+#include "engine/settings/parse.hpp"
+#include "engine/settings/values.hpp"
+#include "filters/stages/phase.hpp"
 #include "io/phantom/phantom_file.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/common/console.hpp"

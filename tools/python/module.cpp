@@ -8,8 +8,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "engine/api/arrays.hpp"
-#include "engine/images/options.hpp"
-#include "engine/settings_table.hpp"
+#include "engine/settings/image_options.hpp"
+#include "engine/settings/table.hpp"
 #include "hst/files.hpp"
 
 namespace nb = nanobind;

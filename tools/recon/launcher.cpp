@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "engine/parse.hpp"
-#include "filters/base/error.hpp"
-#include "io/paths.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/error.hpp"
+#include "io/base/paths.hpp"
 
 namespace hst {
 namespace {
@@ -48,7 +48,7 @@ std::optional<std::string> find_module() {
 
 }  // namespace
 
-std::unique_ptr<Post> join_ranks() {
+std::unique_ptr<Transport> join_ranks() {
   const Index ranks = launched_ranks();
   if (ranks <= 1) return nullptr;
   const std::string started = concat("hst-recon was started as one of ", ranks, " ranks, but ");
@@ -56,13 +56,13 @@ std::unique_ptr<Post> join_ranks() {
   if (!path) throw Error(concat(started, "was built without MPI; build it with -DHST_MPI=ON, ", way_out));
   // MPI's own plug-ins need its symbols. It is never unloaded, since they leave handlers behind.
   void* module = ::dlopen(path->c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* entry = module != nullptr ? ::dlsym(module, "hst_open_post_1") : nullptr;
+  void* entry = module != nullptr ? ::dlsym(module, "hst_open_transport_1") : nullptr;
   if (entry == nullptr) throw Error(concat(started, "cannot load MPI (", ::dlerror(), "); install it, ", way_out));
-  std::unique_ptr<Post> post(reinterpret_cast<Post* (*)()>(entry)());
-  if (post->place().ranks != ranks)
-    throw Error(concat(started, "MPI finds ", post->place().ranks,
+  std::unique_ptr<Transport> transport(reinterpret_cast<Transport* (*)()>(entry)());
+  if (transport->place().ranks != ranks)
+    throw Error(concat(started, "MPI finds ", transport->place().ranks,
                        "; use the mpirun of the MPI that hst was built with, or srun --mpi=pmix; or else ", way_out));
-  return post;
+  return transport;
 }
 
 }  // namespace hst

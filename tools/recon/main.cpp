@@ -1,13 +1,13 @@
 // hst-recon: reconstructs scans.
 #include <cstdio>
 
-#include "engine/settings_table.hpp"
-#include "engine/teamwork.hpp"
-#include "io/file_job.hpp"
+#include "engine/api/teamwork.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/reconstruct_file.hpp"
+#include "io/jobs/file_job.hpp"
 #include "io/picture/captions.hpp"
 #include "io/ranks/team.hpp"
-#include "io/reconstruct_file.hpp"
-#include "io/write/record.hpp"
+#include "io/write/record/record.hpp"
 #include "tools/common/console.hpp"
 #include "tools/recon/launcher.hpp"
 #include "tools/recon/options.hpp"
@@ -68,14 +68,14 @@ void run(int argc, const char* const* argv, Leader* leader) {
 
 int main(int argc, char** argv) {
   // They outlive the command, so that its error is printed before the launcher sees any rank end.
-  std::unique_ptr<hst::Post> post;
+  std::unique_ptr<hst::Transport> transport;
   std::optional<hst::Leader> leader;
   return hst::run_command([&] {
-    post = hst::join_ranks();
-    if (!post) return hst::run(argc, argv, nullptr);
+    transport = hst::join_ranks();
+    if (!transport) return hst::run(argc, argv, nullptr);
     std::string arguments;
     for (int i = 1; i < argc; ++i) arguments += hst::concat(argv[i], '\0');
-    if (post->place().rank > 0) return hst::follow(*post, arguments, hst::console_observer("slices", true));
-    hst::run(argc, argv, &leader.emplace(*post, arguments));
+    if (transport->place().rank > 0) return hst::follow(*transport, arguments, hst::console_observer("slices", true));
+    hst::run(argc, argv, &leader.emplace(*transport, arguments));
   });
 }

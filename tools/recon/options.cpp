@@ -3,10 +3,10 @@
 #include <deque>
 #include <utility>
 
-#include "engine/parse.hpp"
-#include "engine/settings_table.hpp"
-#include "filters/base/text.hpp"
-#include "io/config.hpp"
+#include "engine/settings/parse.hpp"
+#include "engine/settings/table.hpp"
+#include "hst/text.hpp"
+#include "io/base/config.hpp"
 #include "tools/common/command_line.hpp"
 
 namespace hst {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/settings.hpp"
+#include "hst/settings.hpp"
 
 namespace hst {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/parse.hpp"
-#include "io/file_job.hpp"
-#include "io/paths.hpp"
+#include "engine/settings/parse.hpp"
+#include "io/base/paths.hpp"
+#include "io/jobs/file_job.hpp"
 
 namespace hst {
 namespace {

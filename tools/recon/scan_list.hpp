@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/observer.hpp"
-#include "engine/settings.hpp"
+#include "hst/observer.hpp"
+#include "hst/settings.hpp"
 
 namespace hst {
 

@@ -6,17 +6,17 @@
 #include <span>
 #include <string_view>
 
-#include "engine/engine.hpp"
-#include "engine/images/azimuthal.hpp"
-#include "engine/images/integrator.hpp"
-#include "filters/base/any_view.hpp"
-#include "filters/median/median.hpp"
-#include "filters/statistics.hpp"
+#include "hst/any_view.hpp"
+#include "hst/azimuthal.hpp"
+#include "hst/integrator.hpp"
 #include "hst/live.hpp"
+#include "hst/median.hpp"
+#include "hst/reconstruct.hpp"
+#include "hst/statistics.hpp"
 
 namespace hst {
 
-class Workplace;
+class EngineState;
 
 // Sets one setting from text, by the name and in the form of hst-recon's option.
 void set(Settings& settings, std::string_view name, std::string_view value);
@@ -70,7 +70,7 @@ class Engine {
   friend class Integration;
 
   Settings settings_;
-  std::shared_ptr<Workplace> place_;
+  std::shared_ptr<EngineState> state_;
 };
 
 // Reduces frames to patterns on an engine's device. Its calls count as the engine's, and it may outlive it.
@@ -90,7 +90,7 @@ class Integration {
   void integrate(const AnyConstView& frames, const Patterns& patterns);
 
  private:
-  std::shared_ptr<Workplace> place_;
+  std::shared_ptr<EngineState> state_;
   std::unique_ptr<Integrator> integrator_;
   Index bins_ = 0;
   std::vector<double> radial_;

@@ -5,9 +5,9 @@
 #include <memory>
 #include <span>
 
-#include "engine/observer.hpp"
-#include "engine/settings.hpp"
-#include "filters/base/any_view.hpp"
+#include "hst/any_view.hpp"
+#include "hst/observer.hpp"
+#include "hst/settings.hpp"
 
 namespace hst {
 

@@ -2,5 +2,5 @@
 #pragma once
 
 #include "hst/hst.hpp"
-#include "io/images/poni.hpp"
-#include "io/reconstruct_file.hpp"
+#include "hst/poni.hpp"
+#include "hst/reconstruct_file.hpp"

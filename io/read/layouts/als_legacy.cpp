@@ -2,11 +2,11 @@
 #include <cmath>
 #include <map>
 
-#include "engine/parse.hpp"
-#include "engine/source.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/source.hpp"
 #include "io/read/layouts/values.hpp"
-#include "io/read/storage/dataset.hpp"
 #include "io/read/storage/mosaic.hpp"
+#include "io/read/storage/open_dataset.hpp"
 
 namespace hst {
 namespace {

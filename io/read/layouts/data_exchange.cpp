@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/parse.hpp"
+#include "engine/settings/parse.hpp"
 #include "io/read/layouts/values.hpp"
-#include "io/read/storage/dataset.hpp"
+#include "io/read/storage/open_dataset.hpp"
 
 namespace hst {
 namespace {

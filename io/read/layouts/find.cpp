@@ -1,9 +1,9 @@
 // Finds out which layout a file has.
 #include <algorithm>
 
-#include "engine/parse.hpp"
+#include "engine/settings/parse.hpp"
 #include "io/read/layouts/values.hpp"
-#include "io/read/storage/dataset.hpp"
+#include "io/read/storage/open_dataset.hpp"
 
 namespace hst {
 namespace {

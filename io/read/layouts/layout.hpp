@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 #include "io/hdf5/node.hpp"
-#include "io/read/angles.hpp"
-#include "io/read/names.hpp"
+#include "io/read/input/angles.hpp"
+#include "io/read/input/names.hpp"
 #include "io/read/storage/stack.hpp"
 
 namespace hst {

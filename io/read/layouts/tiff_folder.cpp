@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/parse.hpp"
-#include "engine/source.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/source.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/tiff.hpp"
 

@@ -6,9 +6,9 @@
 #include <limits>
 #include <numeric>
 
-#include "engine/parse.hpp"
-#include "engine/source.hpp"
-#include "io/read/storage/dataset.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/source.hpp"
+#include "io/read/storage/open_dataset.hpp"
 
 namespace hst {
 namespace {

@@ -2,10 +2,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "filters/base/error.hpp"
-#include "io/file.hpp"
-#include "io/read/codecs/filters.hpp"
-#include "io/read/storage/dataset.hpp"
+#include "hst/error.hpp"
+#include "io/base/file.hpp"
+#include "io/codecs/filters.hpp"
+#include "io/read/storage/dataset_kinds.hpp"
 
 namespace hst {
 namespace {

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 #include "io/hdf5/sample_types.hpp"
-#include "io/read/storage/mosaic.hpp"
 
 namespace hst {
 namespace {
@@ -32,94 +31,6 @@ void find_type(Dataset& dataset) {
   dataset.is_plain = (order == H5T_ORDER_LE || order == H5T_ORDER_BE) && H5Tset_order(twin.get(), order) >= 0 &&
                      H5Tequal(twin.get(), stored.get()) > 0;
   if (!dataset.is_plain && type == float16) type = float32;  // Other short floats have a wider range.
-}
-
-class LibraryStack : public Stack {
- public:
-  explicit LibraryStack(Dataset dataset)
-      : Stack(dataset.info), dataset_(std::move(dataset)), type_(h5::native_type(info().type, dataset_.failure())) {}
-
-  void read(const Selection& selection, const Target& target, Scratch& scratch) const override {
-    const Index bytes = sample_bytes(info().type), inner = dataset_.inner_planes();
-    for (const BlockRuns& outer : cut_into_blocks(selection.planes, inner))
-      for (const Run& planes : outer.runs)
-        for (const Run& rows : selection.rows) {
-          const Shape box{planes.count, rows.count, selection.columns.size()};
-          const bool direct = target.is_dense(box, bytes);
-          std::byte* const to =
-              direct ? target.row(planes.to, rows.to) : scratch.decoded.get(box.size() * bytes).data();
-          read_box(outer.block * inner + planes.from, rows.from, selection.columns.begin, box, to);
-          if (!direct)
-            copy_selection(to, box, bytes, {{{0, box.planes, planes.to}}, {{0, box.rows, rows.to}}, {0, box.columns}},
-                           target);
-        }
-  }
-
- private:
-  void read_box(Index plane, Index row, Index column, const Shape& box, std::byte* to) const {
-    const std::vector<hsize_t> start = dataset_.coordinates(plane, row, column);
-    std::vector<hsize_t> count =
-        dataset_.coordinates(plane + box.planes - 1, row + box.rows - 1, column + box.columns - 1);
-    for (std::size_t axis = 0; axis < count.size(); ++axis) count[axis] -= start[axis] - 1;
-
-    const h5::Lock lock;
-    const std::string what = dataset_.failure();
-    const h5::Handle in_file(H5Dget_space(dataset_.node.id()), what);
-    const h5::Handle in_memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr), what);
-    if (!start.empty())
-      h5::check(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr), what);
-    h5::check(H5Dread(dataset_.node.id(), type_.get(), in_memory.get(), in_file.get(), H5P_DEFAULT, to), what);
-  }
-
-  Dataset dataset_;
-  h5::Handle type_;
-};
-
-// Raw files that stand for the dataset, as in scans converted from EDF. HDF5 reads what they lack as zeros.
-StackPtr open_external_storage(Dataset dataset, int segments) {
-  StackInfo& info = dataset.info;
-  const Index plane_bytes = info.shape.rows * info.shape.columns * sample_bytes(info.type);
-  std::vector<MosaicSource> sources;
-  std::vector<Tile> tiles;
-  Index done = 0;
-  for (int segment = 0; segment < segments && done < info.shape.planes; ++segment) {
-    char name[4096] = {};
-    off_t offset = 0;
-    hsize_t bytes = 0;
-    h5::check(H5Pget_external(dataset.properties.get(), segment, sizeof name - 1, name, &offset, &bytes),
-              dataset.failure());
-    const Index planes = std::min<hsize_t>(bytes / plane_bytes, info.shape.planes - done);
-    if (!dataset.is_plain || (bytes % plane_bytes != 0 && done + planes < info.shape.planes))
-      throw Error(info.name + " lies in raw files that do not hold whole frames; copy it into one file with h5repack");
-    const Shape shape{planes, info.shape.rows, info.shape.columns};
-    tiles.push_back(whole_planes(std::ssize(sources), done, shape));
-    sources.emplace_back(
-        [=, name = std::string(name), holder = dataset.node.file(), type = info.type, swapped = dataset.swapped] {
-          h5::Trail trail;
-          const std::string file = h5::find_linked_file(name, holder, trail);
-          return raw_stack({.name = file, .shape = shape, .type = type, .files = {file}, .warnings = trail.warnings},
-                           file, offset, swapped);
-        });
-    done += planes;
-  }
-  info.storage = "in " + count_text(std::ssize(sources), "raw file");
-  return open_mosaic(std::move(info), std::move(sources), std::move(tiles));
-}
-
-StackPtr open_contiguous(Dataset dataset) {
-  const std::string what = dataset.failure();
-  StackInfo& info = dataset.info;
-  info.storage = "contiguous";
-  if (const int segments = h5::check(H5Pget_external_count(dataset.properties.get()), what); segments > 0)
-    return open_external_storage(std::move(dataset), segments);
-  H5D_space_status_t status{};
-  h5::check(H5Dget_space_status(dataset.node.id(), &status), what);
-  if (status == H5D_SPACE_STATUS_NOT_ALLOCATED) {
-    info.missing_planes = {{0, info.shape.planes}};
-    info.missing_rows = {{0, info.shape.rows}};
-  }
-  if (status != H5D_SPACE_STATUS_ALLOCATED || !dataset.is_plain) return open_through_library(std::move(dataset));
-  return raw_stack(info, dataset.node.file(), static_cast<Index>(H5Dget_offset(dataset.node.id())), dataset.swapped);
 }
 
 }  // namespace
@@ -162,10 +73,7 @@ std::array<std::byte, 8> Dataset::fill_as(SampleType type) const {
   return fill;
 }
 
-StackPtr open_through_library(Dataset dataset) { return std::make_shared<LibraryStack>(std::move(dataset)); }
-
-StackPtr open_dataset(const h5::Node& node, int depth) {
-  const h5::Lock lock;
+Dataset describe_dataset(const h5::Node& node) {
   Dataset dataset{.node = node, .dimensions = node.dimensions()};
   StackInfo& info = dataset.info;
   info.name = node.name();
@@ -178,14 +86,7 @@ StackPtr open_dataset(const h5::Node& node, int depth) {
   find_type(dataset);
   info.fill = dataset.fill_as(info.type);
 
-  const H5D_layout_t layout = H5Pget_layout(dataset.properties.get());
-  if (info.shape.size() > 0) {
-    if (layout == H5D_CONTIGUOUS) return open_contiguous(std::move(dataset));
-    if (layout == H5D_CHUNKED) return open_chunked(std::move(dataset));
-    if (layout == H5D_VIRTUAL) return open_virtual(std::move(dataset), depth);
-  }
-  info.storage = info.shape.size() > 0 ? "compact" : "empty";
-  return open_through_library(std::move(dataset));
+  return dataset;
 }
 
 }  // namespace hst

@@ -1,4 +1,4 @@
-// HDF5 datasets as stacks. HDF5 says where the bytes are; they are read and decoded outside its lock where possible.
+// What HDF5 says of a dataset, whatever its kind of storage.
 #pragma once
 
 #include <vector>
@@ -7,12 +7,6 @@
 #include "io/read/storage/stack.hpp"
 
 namespace hst {
-
-// One dimension counts planes and two make one image. Beyond three, the leading ones together count planes.
-// `depth` counts the virtual datasets that led here.
-StackPtr open_dataset(const h5::Node& node, int depth = 0);
-
-// The rest is for the kinds of dataset.
 
 struct Dataset {
   h5::Node node;
@@ -32,10 +26,7 @@ struct Dataset {
 
 Shape shape_of(std::span<const hsize_t> dimensions);
 
-// These expect the caller to hold the lock.
-StackPtr open_chunked(Dataset dataset);
-StackPtr open_virtual(Dataset dataset, int depth);
-// Reads through HDF5 itself, one thread at a time.
-StackPtr open_through_library(Dataset dataset);
+// The caller holds the lock.
+Dataset describe_dataset(const h5::Node& node);
 
 }  // namespace hst

@@ -7,7 +7,7 @@
 #include <deque>
 #include <mutex>
 
-#include "filters/base/error.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {

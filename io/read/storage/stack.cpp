@@ -5,9 +5,9 @@
 #include <map>
 #include <unordered_set>
 
-#include "engine/source.hpp"
-#include "filters/base/error.hpp"
-#include "io/file.hpp"
+#include "hst/error.hpp"
+#include "hst/source.hpp"
+#include "io/base/file.hpp"
 
 namespace hst {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "filters/base/sample_type.hpp"
-#include "filters/base/view.hpp"
-#include "io/read/codecs/scratch.hpp"
+#include "hst/sample_type.hpp"
+#include "hst/view.hpp"
+#include "io/codecs/scratch.hpp"
 
 namespace hst {
 

@@ -8,12 +8,12 @@
 #include <cstring>
 #include <optional>
 
-#include "engine/parse.hpp"
-#include "engine/source.hpp"
-#include "filters/base/error.hpp"
-#include "io/file.hpp"
-#include "io/read/pool.hpp"
+#include "engine/settings/parse.hpp"
+#include "hst/error.hpp"
+#include "hst/source.hpp"
+#include "io/base/file.hpp"
 #include "io/read/storage/mosaic.hpp"
+#include "io/read/storage/pool.hpp"
 
 namespace hst {
 namespace {

@@ -2,15 +2,13 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/source.hpp"
-#include "filters/base/error.hpp"
-#include "io/read/storage/dataset.hpp"
+#include "hst/error.hpp"
+#include "hst/source.hpp"
+#include "io/read/storage/dataset_kinds.hpp"
 #include "io/read/storage/mosaic.hpp"
 
 namespace hst {
 namespace {
-
-constexpr int max_depth = 4;
 
 struct Hyperslab {
   std::vector<hsize_t> start, stride, count, block;
@@ -82,7 +80,8 @@ class Mappings {
   std::optional<SampleType> source_type;
   bool types_agree = true;
 
-  Mappings(const Dataset& dataset, int depth) : dataset_(dataset), depth_(depth), what_(dataset.failure()) {
+  Mappings(const Dataset& dataset, const OpenSource& open_source)
+      : dataset_(dataset), open_source_(open_source), what_(dataset.failure()) {
     std::size_t count = 0;
     h5::check(H5Pget_virtual_count(dataset.properties.get(), &count), what_);
     for (std::size_t mapping = 0; mapping < count; ++mapping) add_mapping(mapping);
@@ -99,11 +98,11 @@ class Mappings {
   Index add_source(const std::string& file, const std::string& path) {
     const auto [known, is_new] = numbers_.try_emplace({file, path}, std::ssize(sources));
     if (!is_new) return known->second;
-    sources.emplace_back([file, path, holder = dataset_.node, depth = depth_] {
-      if (file == ".") return open_dataset(holder.at("/").at(path), depth + 1);
+    sources.emplace_back([file, path, holder = dataset_.node, open = open_source_] {
+      if (file == ".") return open(holder.at("/").at(path));
       h5::Trail trail;
       const std::string found = h5::find_linked_file(file, holder.file(), trail);
-      return open_dataset(h5::Node::open(found, std::move(trail)).at(path), depth + 1);
+      return open(h5::Node::open(found, std::move(trail)).at(path));
     });
     shapes_.emplace_back();
     try {
@@ -172,7 +171,7 @@ class Mappings {
   }
 
   const Dataset& dataset_;
-  int depth_;
+  const OpenSource& open_source_;
   std::string what_;
   std::map<std::pair<std::string, std::string>, Index> numbers_;
   std::vector<std::optional<Shape>> shapes_;
@@ -220,10 +219,9 @@ StackPtr open_checked_through_library(Dataset dataset, const std::vector<MosaicS
 
 }  // namespace
 
-StackPtr open_virtual(Dataset dataset, int depth) {
+StackPtr open_virtual(Dataset dataset, const OpenSource& open_source) {
   StackInfo& info = dataset.info;
-  if (depth >= max_depth) throw Error(info.name + " is part of a loop of virtual datasets");
-  Mappings mappings(dataset, depth);
+  Mappings mappings(dataset, open_source);
   info.storage = "virtual, over " + count_text(std::ssize(mappings.sources), "source");
   info.missing_because = "no source is mapped to them";
   const bool is_mosaic = mappings.are_tiles && mappings.types_agree;

@@ -1,6 +1,6 @@
-#include "io/images/poni.hpp"
+#include "hst/poni.hpp"
 
-#include "io/paths.hpp"
+#include "io/base/paths.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
 

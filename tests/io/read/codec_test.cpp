@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <random>
 
-#include "filters/base/error.hpp"
-#include "io/read/codecs/filters.hpp"
+#include "hst/error.hpp"
+#include "io/codecs/filters.hpp"
 #include "tests/support/catch.hpp"
 
 namespace hst {

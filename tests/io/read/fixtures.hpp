@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "filters/base/view.hpp"
+#include "hst/view.hpp"
 #include "io/hdf5/handle.hpp"
 
 namespace hst::test {

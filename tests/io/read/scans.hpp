@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "io/read/angles.hpp"
-#include "io/read/survey.hpp"
+#include "io/read/input/angles.hpp"
+#include "io/read/scan/survey.hpp"
 #include "tests/io/read/fixtures.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"

@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <random>
 
-#include "filters/base/error.hpp"
 #include "filters/base/thread_pool.hpp"
-#include "io/file.hpp"
-#include "io/read/frames.hpp"
+#include "hst/error.hpp"
+#include "io/base/file.hpp"
+#include "io/read/scan/frames.hpp"
 #include "tests/io/read/fixtures.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"

@@ -7,12 +7,12 @@
 #include <random>
 
 #include "filters/base/thread_pool.hpp"
-#include "io/file.hpp"
+#include "io/base/file.hpp"
+#include "io/base/paths.hpp"
 #include "io/hdf5/handle.hpp"
-#include "io/paths.hpp"
-#include "io/write/open_output.hpp"
-#include "io/write/staged_file.hpp"
-#include "io/write/tiff_layout.hpp"
+#include "io/write/formats/tiff_layout.hpp"
+#include "io/write/publish/open_output.hpp"
+#include "io/write/publish/staged_file.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/folders.hpp"
 

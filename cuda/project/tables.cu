@@ -1,0 +1,69 @@
+#include <thrust/execution_policy.h>
+#include <thrust/transform.h>
+
+#include <vector>
+
+#include "cuda/project/tables.hpp"
+#include "cuda/runtime/operations.hpp"
+#include "hst/statistics.hpp"
+
+namespace hst::gpu {
+namespace {
+
+// Puts the largest magnitude in [2^14, 2^15), which leaves 28 binary orders below it at full precision.
+struct ScaleOf {
+  __device__ float operator()(const Statistics& values) const {
+    const float peak = fmaxf(-values.min, values.max);
+    return peak > 0 ? ldexpf(1, min(14 - ilogbf(peak), 120)) : 1;
+  }
+};
+
+__global__ void merge_into_first(Statistics* planes, Index count) {
+  Statistics total;
+  for (Index i = 0; i < count; ++i) total.merge(planes[i]);
+  planes[0] = total;
+}
+
+void scales_of(Stream& stream, const Statistics* statistics, Index count, float* scales) {
+  try {
+    thrust::transform(thrust::cuda::par_nosync.on(stream.get()), statistics, statistics + count, scales, ScaleOf{});
+  } catch (const thrust::system_error& error) {
+    check(static_cast<cudaError_t>(error.code().value()), "the scaling kernel");
+  }
+}
+
+}  // namespace
+
+GeometryTables::GeometryTables(Stream& stream, const BackprojectorSpec& spec)
+    : stream_(stream),
+      directions_(stream.allocate(spec.projections.planes * bytes_of<Direction>)),
+      planes_(stream.allocate(spec.planes * bytes_of<PlaneMap>)) {}
+
+void GeometryTables::upload(const Backprojection& job) {
+  const std::vector<Direction> directions = directions_of(job.angles_deg);
+  const std::vector<PlaneMap> planes = maps_of(job.planes);
+  // The driver has taken pageable memory when such a copy returns.
+  stream_.copy({directions_.as<void>(), directions.data(), std::ssize(directions) * bytes_of<Direction>});
+  stream_.copy({planes_.as<void>(), planes.data(), std::ssize(planes) * bytes_of<PlaneMap>});
+}
+
+HalfScales::HalfScales(Stream& stream, Index most_planes)
+    : stream_(stream),
+      statistics_(stream.allocate(most_planes * bytes_of<Statistics>)),
+      scales_(stream.allocate(most_planes * bytes_of<float>)) {}
+
+const float* HalfScales::for_each_plane(View<const float> values) {
+  statistics(stream_, values, statistics_.as<Statistics>());
+  scales_of(stream_, statistics_.as<Statistics>(), values.shape.planes, scales_.as<float>());
+  return scales_.as<float>();
+}
+
+const float* HalfScales::for_all(View<const float> values) {
+  statistics(stream_, values, statistics_.as<Statistics>());
+  merge_into_first<<<1, 1, 0, stream_.get()>>>(statistics_.as<Statistics>(), values.shape.planes);
+  HST_LAUNCHED("the scaling kernel");
+  scales_of(stream_, statistics_.as<Statistics>(), 1, scales_.as<float>());
+  return scales_.as<float>();
+}
+
+}  // namespace hst::gpu

@@ -1,0 +1,71 @@
+// What the tensor kernels share. Without tilt, all slices have the same interpolation weights, so
+//   patch[pixels][slices] += weights[pixels][bins] * sinogram[bins][slices]
+// is a matrix product, in which a small patch of pixels needs only a few bins.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include "cuda/project/output.cuh"
+#include "cuda/runtime/stream.hpp"
+
+namespace hst::gpu {
+
+inline constexpr int tensor_sheet = 64;
+
+// One group of slices as [sheet][angle][bin][slice], with staging::tensor_margin zero bins on each side.
+struct TensorJob {
+  const __half* sinograms;
+  const Direction* directions;
+  int angles, bins;
+  double center;        // As a bin.
+  const float* scales;  // What each slice was multiplied by.
+  Output out;
+
+  // The quick division is exact for a power of two. The careful one is a call, which would spill the sums.
+  __device__ float factor(int slice) const { return __fdividef(out.factor(slice), __ldg(scales + slice)); }
+};
+
+// Blocks go down bands of this many tiles, so that those in flight form a square and share their bins in L2.
+inline constexpr int tiles_a_band = 16;
+
+template <int tile_columns, int tile_rows>
+struct Tiling {
+  static dim3 blocks(const Grid& grid) {
+    return dim3(tiles_a_band, ceil_div(grid.columns, tile_columns), ceil_div(grid.rows, tile_rows * tiles_a_band));
+  }
+  __device__ static int first_column() { return blockIdx.y * tile_columns; }
+  __device__ static int first_row() { return (blockIdx.z * tiles_a_band + blockIdx.x) * tile_rows; }
+};
+
+// The bins that a tile reads at one angle.
+struct BinWindow {
+  float right, down;  // Change of position from one pixel to the next.
+  float corner;       // Position of the tile's first pixel, counted from the window's first bin.
+  Index first_bin;    // In the whole sinogram, counting through all angles.
+
+  // A window off the detector, or past the last angle, lands in the zero margin.
+  template <int tile_columns, int tile_rows, int bins>
+  __device__ static BinWindow of(const TensorJob& job, int angle) {
+    static_assert(bins <= staging::tensor_margin);
+    using Tiles = Tiling<tile_columns, tile_rows>;
+    const bool exists = angle < job.angles;
+    const Direction d = job.directions[exists ? angle : 0];
+    const double corner =
+        job.center + d.across(job.out.grid.x(Tiles::first_column()), job.out.grid.y(Tiles::first_row()));
+    const float right = d.cos, down = -d.sin;
+    // The allowance keeps a pixel's rounded position from falling before the window.
+    const double first =
+        floor(corner + ((tile_columns - 1) * fminf(right, 0) + (tile_rows - 1) * fminf(down, 0) - 0.01F));
+    const Index bin = Index{angle} * job.bins + clamped(static_cast<int>(first), 0, job.bins - bins);
+    return {right, down, static_cast<float>(corner - first), exists ? bin : 0};
+  }
+};
+
+// For compute capability 8.0 and up, with one sheet of 16 or 64 slices.
+void launch_tensor_mma(Stream& stream, const TensorJob& job, int sheet);
+
+// For compute capability 9.0, with one or two sheets of 64 slices. In each bin, the eight-slice pieces are swizzled:
+// piece p is stored at p ^ (bin % 8). `bins` is a multiple of 8.
+void launch_tensor_wgmma(Stream& stream, const TensorJob& job);
+
+}  // namespace hst::gpu

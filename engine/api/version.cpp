@@ -1,0 +1,7 @@
+#include "hst/reconstruct.hpp"
+
+namespace hst {
+
+std::string_view version() { return HST_VERSION; }
+
+}  // namespace hst

@@ -1,0 +1,67 @@
+// Where a scan comes from.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hst/any_view.hpp"
+
+namespace hst {
+
+// Larger scans are refused.
+inline constexpr Index max_detector_side = 65536, max_projections = 10'000'000;
+
+// Flats taken one after another.
+struct FlatSeries {
+  Index frames = 0;
+  double position = 0;  // Among the projections: -0.5 is before the first, 9.5 between the tenth and the eleventh.
+  double exposure = 1;  // Relative to a projection's.
+};
+
+struct ScanInfo {
+  std::string name;  // For messages.
+  Index projections = 0, rows = 0, columns = 0;
+  SampleType type = SampleType::float32;
+  std::vector<double> angles_deg;  // One for each projection.
+  std::vector<FlatSeries> flats;   // In the order taken. Their frames are numbered through all series.
+  Index darks = 0;
+
+  // Empty where the scan has no believable value.
+  std::optional<double> pixel_size_um, energy_kev, distance_m;
+
+  // Reading any part of a block of this many projections and rows costs as much as reading all of it, as with a
+  // compressed chunk. The engine then reads whole blocks, and as seldom as memory allows.
+  Index block_projections = 1, block_rows = 1;
+  Index bytes_per_reader = 0;  // Memory that one call of read() takes for itself.
+
+  Index flat_frames() const {
+    Index frames = 0;
+    for (const FlatSeries& series : flats) frames += series.frames;
+    return frames;
+  }
+};
+
+enum class Reference { flat, dark };
+
+// Many threads call both read functions at once. They throw where they cannot give the true values.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual const ScanInfo& info() const = 0;
+
+  // Fills `out` as [projection][row][column], in the scan's type and this machine's byte order.
+  // The projections come in any order, mostly in ascending runs.
+  virtual void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const = 0;
+
+  // Fills `out` as [row][column] from one flat or dark frame.
+  virtual void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const = 0;
+
+  // All projections, if they lie in a GPU's memory. A GPU then copies from there, and not through read().
+  virtual std::optional<AnyConstView> on_gpu() const { return std::nullopt; }
+};
+
+}  // namespace hst

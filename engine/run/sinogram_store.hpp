@@ -1,0 +1,44 @@
+// Holds destriped sinograms between two passes, when whole sinograms and a slab's rows do not fit the device together.
+#pragma once
+
+#include <cstdio>
+#include <memory>
+
+#include "engine/plan/job.hpp"
+#include "hst/sink.hpp"
+
+namespace hst {
+
+// It is the sink of the first pass and the source of the second.
+class SinogramStore final : public Sink, public Source {
+ public:
+  static Job first_pass(const Job& job);
+  static Job second_pass(Job job);
+  static Index bytes(const Job& job) { return first_pass(job).shape().size() * bytes_of<float>; }
+
+  // If not in memory, then in an unnamed file in the folder for temporary files.
+  SinogramStore(const Job& job, bool in_memory);
+
+  void begin(const VolumeInfo& /*volume*/) override {}
+  void write(Index slice, Range rows, std::span<const std::byte> samples) override;
+
+  const ScanInfo& info() const override { return info_; }
+  void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override;
+  void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override;
+
+ private:
+  Index offset_of(Index projection, Index row) const;
+  [[noreturn]] void fail() const;
+
+  struct Close {
+    void operator()(std::FILE* file) const noexcept { std::fclose(file); }
+  };
+  ScanInfo info_;
+  Steps rows_;
+  Index row_bytes_;
+  std::unique_ptr<std::byte[]> memory_;
+  std::string folder_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+}  // namespace hst

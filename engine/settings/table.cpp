@@ -1,0 +1,215 @@
+#include "engine/settings/table.hpp"
+
+#include <algorithm>
+
+#include "engine/settings/parse.hpp"
+#include "engine/settings/values.hpp"
+#include "hst/error.hpp"
+#include "hst/source.hpp"
+
+namespace hst {
+namespace {
+
+using Affects = Setting::Affects;
+
+struct Words {
+  std::string_view group, name, values, help;
+};
+
+template <class T>
+std::string field_text(const T& value) {
+  return to_text(value);
+}
+template <class T>
+std::string field_text(const std::optional<T>& value) {
+  return value ? to_text(*value) : "";
+}
+std::string field_text(bool value) { return value ? "true" : "false"; }
+
+template <auto field, auto parse_value>
+constexpr Setting row(const Words& words, Affects affects = Affects::volume) {
+  const auto parse = [](Settings& settings, std::string_view text, const Setting& setting) {
+    const bool is_default = text.empty() || (text == "auto" && setting.values.starts_with("auto|"));
+    settings.*field = is_default ? Settings{}.*field : parse_value(text);
+  };
+  const auto print = [](const Settings& settings, const Setting&) { return field_text(settings.*field); };
+  return {words.group, words.name, words.values, words.help, parse, print, affects};
+}
+
+// For an enum whose values are in the order of `words.values`.
+template <auto field>
+constexpr Setting choice(const Words& words) {
+  const auto parse = [](Settings& settings, std::string_view text, const Setting& setting) {
+    using Enum = std::remove_reference_t<decltype(settings.*field)>;
+    settings.*field = text.empty() ? Settings{}.*field : parse_enum<Enum>(text, setting.values);
+  };
+  const auto print = [](const Settings& settings, const Setting& setting) {
+    const auto names = split(setting.values, '|');
+    const auto position = static_cast<std::size_t>(settings.*field);
+    return position < names.size() ? to_text(names[position]) : to_text(position);
+  };
+  return {words.group, words.name, words.values, words.help, parse, print};
+}
+
+std::string as_typed(std::string_view text) { return std::string(text); }
+
+template <Index max>
+Index parse_count(std::string_view text) {
+  return parse_integer(text, 1, max);
+}
+
+constexpr std::string_view scan = "Scan", cleaning = "Cleaning", geometry = "Geometry", method = "Method",
+                           output = "Output", machine = "Machine";
+
+constexpr Setting table[] = {
+    choice<&Settings::input>({scan, "input", "counts|transmission|attenuation",
+                              "What the frames hold. Counts get flat and dark correction and the logarithm, "
+                              "transmission the logarithm only, attenuation neither."}),
+    row<&Settings::flats, as_typed>({scan, "flats", "FILE", "Take the flats from this file or FILE::/dataset."}),
+    row<&Settings::darks, as_typed>({scan, "darks", "FILE", "Take the darks from this file or FILE::/dataset."}),
+    row<&Settings::angles, as_typed>({scan, "angles", "FROM:TO|FILE",
+                                      "Angles in degrees, in place of the scan's: evenly spread with the end left out, "
+                                      "or listed in a text file or FILE::/dataset."}),
+    row<&Settings::skip_missing, parse_boolean>(
+        {scan, "skip-missing", "", "Reconstruct a scan that was cut short from the frames that exist."}),
+    row<&Settings::pixel_size_um, parse_positive>(
+        {scan, "pixel-size", "MICRONS", "Size of a detector pixel at the sample, in place of the scan's."}),
+    row<&Settings::bin, parse_count<64>>(
+        {scan, "bin", "F", "Average F x F pixels before the logarithm. What is left at the far edges is dropped."}),
+
+    choice<&Settings::flat_average>(
+        {cleaning, "flat-average", "mean|median",
+         "How each series of flats or darks becomes one image. The median rejects zingers."}),
+    row<&Settings::zingers, parse_positive>({cleaning, "zingers", "T",
+                                             "Replace a pixel whose transmission is more than T above its 3 x 3 "
+                                             "median. 0.04 is usual; keep it above five times the noise."}),
+    choice<&Settings::stripes>({cleaning, "stripes", "none|vo|wavelet",
+                                "Remove the stripes that become rings. Real features centred on the axis suffer too."}),
+    row<&Settings::paganin, parse_positive>(
+        {cleaning, "paganin", "DELTA_BETA", "Retrieve phase by Paganin's method. The result is still attenuation."}),
+    row<&Settings::unsharp, parse_unsharp>(
+        {cleaning, "unsharp", "AMOUNT,SIGMA",
+         "Sharpen the projections after that, such as 0.5,1. Sigma is in binned pixels."}),
+    row<&Settings::energy_kev, parse_positive>({cleaning, "energy", "KEV", "Photon energy, in place of the scan's."}),
+    row<&Settings::distance_m, parse_positive>(
+        {cleaning, "distance", "METRES", "From the sample to the detector, in place of the scan's."}),
+
+    row<&Settings::center, parse_position>(
+        {geometry, "center", "auto|COLUMN", "Column of the rotation axis. The detector's middle is (columns-1)/2."}),
+    row<&Settings::tilt_deg, parse_tilt>(
+        {geometry, "tilt", "DEGREES", "Laminographic tilt of the axis towards the beam; 0 is tomography."}),
+    row<&Settings::roll_deg, parse_roll>(
+        {geometry, "roll", "DEGREES",
+         "Turn of the axis on the detector. Above 0, it passes lower columns at higher row numbers."}),
+    row<&Settings::center_row, parse_position>(
+        {geometry, "center-row", "ROW", "Row that the volume's middle falls on; by default the detector's middle."}),
+    choice<&Settings::half_acquisition>(
+        {geometry, "half-acquisition", "auto|on|off",
+         "A full turn with the axis near one edge; the slice grows to the covered diameter. auto takes an untilted "
+         "full turn whose axis is more than a tenth of the width from the middle."}),
+    row<&Settings::depth, parse_count<4 * max_detector_side>>(
+        {geometry, "depth", "SLICES", "Slices of the full volume; by default rows / cos(tilt)."}),
+    row<&Settings::slices, parse_slices>({geometry, "slices", "A:B[:STEP]",
+                                          "Only these slices of the full volume, without B. One number is one slice."}),
+    row<&Settings::region, parse_region>(
+        {geometry, "region", "I0:I1,J0:J1", "Only these rows and columns of each slice."}),
+    row<&Settings::sweep, parse_sweep>({geometry, "sweep", "center|tilt|roll=FROM:TO:STEP",
+                                        "Reconstruct one slice (--slices, else the middle one) for each value, TO "
+                                        "included, and name the sharpest."}),
+    row<&Settings::align, parse_axis_parameters>(
+        {geometry, "align", "center,tilt,roll",
+         "Refine the values named, starting from the given ones, which may be 5 degrees off."}),
+
+    choice<&Settings::filter>(
+        {method, "filter", "ramp|shepp-logan|cosine|hamming|hann|parzen|butterworth", "Window on the ramp filter."}),
+    row<&Settings::cutoff, parse_cutoff>({method, "cutoff", "X", "End of the window, as a fraction of Nyquist."}),
+    choice<&Settings::padding>({method, "padding", "edge|zero",
+                                "What lies beside the detector. Edge values tame a sample wider than the view."}),
+    choice<&Settings::fft_layout>(
+        {method, "fft-layout", "interleaved|planar", "Filter two rows with one complex FFT, or each with a real one."}),
+    choice<&Settings::projector>({method, "projector", "auto|tensor|texture|exact",
+                                  "How to backproject. auto takes the fastest that fits; the CPU has only exact."}),
+    row<&Settings::burst, parse_count<2048>>(
+        {method, "burst", "N", "Projections that the texture projector sums in one launch, at most."}),
+
+    row<&Settings::output, as_typed>({output, "output", "FILE",
+                                      "The volume; by default <scan>_rec.h5. The name picks the format: .h5, .hdf5, "
+                                      ".nx or .nxs, .tif or .tiff, .zarr, or a folder ending in / for a TIFF a slice."},
+                                     Affects::run),
+    choice<&Settings::units>({output, "units", "auto|pixel|cm",
+                              "Attenuation per raw pixel or per cm. auto is cm if the pixel size is known."}),
+    row<&Settings::dtype, parse_dtype>({output, "dtype", "float32|float16|uint16|uint8", "Number type of the volume."}),
+    row<&Settings::range, parse_interval>(
+        {output, "range", "LO:HI", "Values that an integer type spans; by default taken from the data."}),
+    row<&Settings::parts, parse_count<256>>(
+        {output, "parts", "N", "Part files of an HDF5 volume, written side by side; 1 is a single file."},
+        Affects::run),
+    row<&Settings::preview, as_typed>(
+        {output, "preview", "FILE.png", "Also draw three orthogonal slices, or a labelled sheet of a sweep."},
+        Affects::run),
+    row<&Settings::report, as_typed>(
+        {output, "report", "FILE.json", "Also write the values used, the warnings and the time by stage."},
+        Affects::run),
+    row<&Settings::overwrite, parse_boolean>(
+        {output, "overwrite", "", "Replace an existing output, once the new one is whole."}, Affects::run),
+    row<&Settings::resume, parse_boolean>(
+        {output, "resume", "", "Finish a run that was interrupted, or start afresh if there is none."}, Affects::run),
+
+    row<&Settings::device, as_typed>({machine, "device", "auto|cpu|cuda[:N,...]",
+                                      "Where to compute. auto takes the GPUs if there are any, and cuda the first. "
+                                      "Several share the slabs of a reconstruction."},
+                                     Affects::run),
+    row<&Settings::memory_bytes, parse_size>(
+        {machine, "memory", "SIZE", "Host memory for buffers, such as 512M or 8G; by default what is free."},
+        Affects::run),
+    row<&Settings::gpu_memory_bytes, parse_size>(
+        {machine, "gpu-memory", "SIZE", "GPU memory for buffers; by default what is free."}, Affects::run),
+    row<&Settings::threads, parse_count<1024>>(
+        {machine, "threads", "N", "Host threads; by default one for each core that the process may use."},
+        Affects::run),
+};
+
+}  // namespace
+
+FftLayout default_fft_layout() { return HST_FILTER2 ? FftLayout::interleaved : FftLayout::planar; }
+
+void Setting::set(Settings& settings, std::string_view text) const {
+  try {
+    parse(settings, text, *this);
+  } catch (const UsageError& error) {
+    throw UsageError(concat("--", name, ": ", error.what()));
+  }
+}
+
+std::span<const Setting> settings_table() { return table; }
+
+const Setting& find_setting(std::string_view name) {
+  std::string dashed(name);
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  for (const Setting& setting : table)
+    if (setting.name == dashed) return setting;
+  throw UsageError(concat("there is no setting named '", name, "'; hst-recon --help lists them"));
+}
+
+void validate(const Settings& settings) {
+  Settings copy;
+  for (const Setting& setting : table) setting.set(copy, setting.get(settings));
+  if (settings.range && !is_integer(settings.dtype))
+    throw UsageError("--range is for integer volumes: add --dtype uint16 or uint8, or leave it out");
+  if (settings.input == InputKind::attenuation && (settings.zingers || settings.paganin))
+    throw UsageError(concat(settings.paganin ? "--paganin" : "--zingers",
+                            " works on intensities, so it needs --input counts or transmission"));
+  if (settings.sweep && !settings.align.empty()) throw UsageError("--sweep and --align exclude each other: give one");
+  if (settings.burst && (settings.projector == Projector::tensor || settings.projector == Projector::exact))
+    throw UsageError(concat("--burst is for the texture projector, not for --projector ", name_of(settings.projector)));
+}
+
+std::string_view name_of(AxisParameter parameter) {
+  return split(axis_parameter_names, '|').at(static_cast<std::size_t>(parameter));
+}
+
+std::string_view name_of(Projector projector) {
+  return split(find_setting("projector").values, '|').at(static_cast<std::size_t>(projector));
+}
+
+}  // namespace hst

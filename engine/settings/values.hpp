@@ -1,0 +1,36 @@
+// The text form of the settings that have more than one number.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hst/settings.hpp"
+
+namespace hst {
+
+inline constexpr std::string_view axis_parameter_names = "center|tilt|roll";
+inline constexpr Index max_sweep_values = 10000;
+
+double parse_tilt(std::string_view text);
+double parse_roll(std::string_view text);
+double parse_position(std::string_view text);
+double parse_cutoff(std::string_view text);
+SliceChoice parse_slices(std::string_view text);
+Region parse_region(std::string_view text);
+Sweep parse_sweep(std::string_view text);
+std::vector<AxisParameter> parse_axis_parameters(std::string_view text);
+Unsharp parse_unsharp(std::string_view text);
+SampleType parse_dtype(std::string_view text);
+
+std::string to_text(const SliceChoice& slices);
+std::string to_text(const Region& region);
+std::string to_text(const Sweep& sweep);
+std::string to_text(const Unsharp& unsharp);
+std::string to_text(const Interval& interval);
+std::string to_text(const std::vector<AxisParameter>& parameters);
+inline std::string to_text(SampleType type) { return std::string(name_of(type)); }
+
+std::vector<double> sweep_values(const Sweep& sweep);
+
+}  // namespace hst

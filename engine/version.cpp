@@ -1,7 +1,0 @@
-#include "engine/engine.hpp"
-
-namespace hst {
-
-std::string_view version() { return HST_VERSION; }
-
-}  // namespace hst

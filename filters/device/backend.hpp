@@ -1,0 +1,107 @@
+// The operations that every device offers.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <typeinfo>
+#include <vector>
+
+#include "filters/device/buffer.hpp"
+
+namespace hst {
+
+class Backprojector;
+class Fft;
+struct BackprojectorSpec;
+struct FftShape;
+struct IntegrationJob;
+struct MedianJob;
+struct SortJob;
+struct Statistics;
+
+struct DeviceInfo {
+  bool is_gpu = false;
+  int ordinal = 0;
+  int compute_capability = 0;  // Such as 90.
+  std::string model;
+
+  std::string name() const { return is_gpu ? concat("cuda:", ordinal) : "cpu"; }
+};
+
+// `rows` runs of `row_bytes`. Either side may be on the host or on the device. A pitch may run backwards.
+struct Copy {
+  void* to = nullptr;
+  const void* from = nullptr;
+  Index row_bytes = 0, rows = 1;
+  Index to_pitch = row_bytes, from_pitch = row_bytes;
+};
+
+// A per-pixel operation of any type, for the length of one call. pixel_op.hpp gives their form.
+struct PixelJob {
+  template <class Op>
+  PixelJob(const Op& operation) : type(typeid(Op)), op(&operation) {}
+
+  const std::type_info& type;
+  const void* op;
+};
+
+// Counts a device's memory in use, so that tests can hold plans to their budgets.
+class MemoryMeter {
+ public:
+  void add(Index bytes) {
+    const Index used = used_ += bytes;
+    for (Index peak = peak_; used > peak && !peak_.compare_exchange_weak(peak, used);) {
+    }
+  }
+  Index peak_bytes() const { return peak_; }
+
+ private:
+  std::atomic<Index> used_ = 0, peak_ = 0;
+};
+
+// One device and one queue of work on it, for one thread at a time. Operations run in order, and may return before
+// they are done. Views point into the device's memory, which on the CPU is the host's. What a back end makes, apart
+// from a Buffer or another queue, uses its queue and must not outlive it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& device() const = 0;
+  virtual std::unique_ptr<Backend> another_queue() = 0;
+  virtual void wait() = 0;
+
+  virtual Buffer allocate(Index bytes) = 0;
+  // Host memory that the device copies to and from at full speed.
+  virtual Buffer allocate_staging(Index bytes) = 0;
+  virtual const MemoryMeter& memory() const = 0;
+  virtual void copy(const Copy& copy) = 0;
+  virtual void zero(void* data, Index bytes) = 0;
+
+  virtual void map(const PixelJob& job) = 0;
+  // One result for each plane, in the device's memory.
+  virtual void statistics(View<const float> values, Statistics* results) = 0;
+  virtual void median(const MedianJob& job) = 0;
+  virtual void integrate(const IntegrationJob& job) = 0;
+  virtual void sort_columns(const SortJob& job) = 0;
+  virtual std::unique_ptr<Fft> plan_fft(const FftShape& shape) = 0;
+  virtual std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) = 0;
+
+  // These two return when the copy is done.
+  template <class T>
+  Buffer upload(const std::vector<T>& values) {
+    Buffer buffer = allocate(std::ssize(values) * bytes_of<T>);
+    copy({buffer.as<T>(), values.data(), std::ssize(values) * bytes_of<T>});
+    wait();
+    return buffer;
+  }
+  template <class T>
+  std::vector<std::remove_const_t<T>> download(T* values, Index count) {
+    std::vector<std::remove_const_t<T>> host(count);
+    copy({host.data(), values, count * bytes_of<T>});
+    wait();
+    return host;
+  }
+};
+
+}  // namespace hst

@@ -1,0 +1,82 @@
+#include "filters/project/backprojector.hpp"
+
+#include <algorithm>
+
+#include "hst/error.hpp"
+#include "hst/sample_type.hpp"
+#include "hst/statistics.hpp"
+
+namespace hst {
+namespace {
+
+bool is_upright(const Backprojection& job) {
+  if (job.projections.shape.rows != std::ssize(job.planes) || job.grid.step_x != 1 || job.grid.step_y != 1)
+    return false;
+  double row = 0;
+  return std::all_of(job.planes.begin(), job.planes.end(), [&](const Plane& plane) {
+    const Axis& axis = plane.axis;
+    return axis.center == job.planes[0].axis.center && axis.tilt_deg == 0 && axis.roll_deg == 0 &&
+           axis.center_row + plane.z == row++;
+  });
+}
+
+}  // namespace
+
+std::vector<Direction> directions_of(std::span<const double> angles_deg) {
+  std::vector<Direction> directions(angles_deg.size());
+  std::transform(angles_deg.begin(), angles_deg.end(), directions.begin(), Direction::at);
+  return directions;
+}
+
+std::vector<PlaneMap> maps_of(std::span<const Plane> planes) {
+  std::vector<PlaneMap> maps(planes.size());
+  std::transform(planes.begin(), planes.end(), maps.begin(), PlaneMap::of);
+  return maps;
+}
+
+Index BackprojectorSpec::texture_layers() const {
+  constexpr Index most_layers = 2048;
+  return std::clamp<Index>(std::min(burst, projections.planes) / symmetry.members, 1, most_layers);
+}
+
+Index BackprojectorSpec::tensor_sinogram_bytes() const {
+  return projections.planes * staging::tensor_bins(projections.columns) * staging::tensor_group(planes) *
+         bytes_of<Half>;
+}
+
+Index BackprojectorSpec::device_bytes(bool on_gpu) const {
+  const auto [angles, rows, columns] = projections;
+  if (!on_gpu) {
+    const Index bins = columns + 2 * staging::cpu_margin;
+    return bins * bytes_of<float> *
+           (upright ? angles * staging::cpu_group(planes)
+                    : std::min(angles, staging::cpu_burst) * (rows + 2 * staging::cpu_margin));
+  }
+  const Index tables = angles * bytes_of<Direction> + planes * bytes_of<PlaneMap> +
+                       std::max(angles, planes) * (bytes_of<Statistics> + bytes_of<float>);
+  if (projector == Projector::tensor) return tables + tensor_sinogram_bytes();
+  if (projector != Projector::texture) return tables;
+  // The driver lays a texture out in blocks.
+  return tables + texture_layers() * round_up(std::min(rows, max_texture_side), 128) *
+                      round_up(std::min(columns, max_texture_side), 16) * (symmetry.members == 1 ? 4 : 8);
+}
+
+void Backprojector::run(const Backprojection& job) {
+  const Shape given = job.projections.shape, most = spec_.projections;
+  const auto require = [](bool holds, const char* what) {
+    if (!holds) throw UsageError(concat("backprojection: ", what));
+  };
+  require(given.size() > 0 && job.volume.shape.size() > 0, "the projections or the volume are empty");
+  require(given.planes == std::ssize(job.angles_deg), "each projection needs one angle");
+  require(job.volume.shape == Shape{std::ssize(job.planes), job.grid.rows, job.grid.columns},
+          "the volume does not have the shape of its planes and grid");
+  require(given.planes <= most.planes && given.rows <= most.rows && given.columns <= most.columns &&
+              std::ssize(job.planes) <= spec_.planes,
+          "the job is larger than the projector was made for");
+  require(!spec_.upright || is_upright(job), "this projector needs one row for each plane, and no tilt or roll");
+  require(spec_.symmetry.members == 1 || (job.grid.is_symmetric() && given.planes % spec_.symmetry.members == 0),
+          "a symmetry needs whole groups of projections and a square grid around the axis");
+  backproject(job);
+}
+
+}  // namespace hst

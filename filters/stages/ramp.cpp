@@ -1,0 +1,102 @@
+#include "filters/stages/ramp.hpp"
+
+#include <algorithm>
+#include <complex>
+#include <kissfft.hh>
+#include <numbers>
+
+#include "filters/stages/pack.hpp"
+
+namespace hst {
+namespace {
+
+using std::numbers::pi;
+
+// `x` is the frequency over the cut-off.
+double window_gain(Window window, double x) {
+  if (window == Window::butterworth) return 1 / (1 + std::pow(x, 8));
+  if (x > 1) return 0;
+  // clang-format off
+  switch (window) {
+    case Window::shepp_logan: return x == 0 ? 1 : std::sin(pi * x / 2) / (pi * x / 2);
+    case Window::cosine: return std::cos(pi * x / 2);
+    case Window::hamming: return 0.54 + 0.46 * std::cos(pi * x);
+    case Window::hann: return 0.5 + 0.5 * std::cos(pi * x);
+    case Window::parzen: return x <= 0.5 ? 1 - 6 * x * x * (1 - x) : 2 * std::pow(1 - x, 3);
+    default: return 1;
+  }
+  // clang-format on
+}
+
+}  // namespace
+
+std::vector<double> ramp_response(Index length, Window window, double cutoff) {
+  // The transform of the sampled kernel. Sampling |frequency| instead would shift every grey value.
+  std::vector<std::complex<double>> kernel(length), spectrum(length);
+  for (Index i = 0; i < length; ++i) {
+    const Index distance = std::min(i, length - i);
+    kernel[i] = distance == 0 ? 0.25 : distance % 2 == 0 ? 0 : -1 / std::pow(pi * distance, 2);
+  }
+  kissfft<double>(length, false).transform(kernel.data(), spectrum.data());
+  std::vector<double> response(length);
+  for (Index i = 0; i < length; ++i) {
+    const Index frequency = std::min(i, length - i);
+    response[i] = spectrum[frequency].real() * window_gain(window, 2.0 * frequency / length / cutoff);
+  }
+  return response;
+}
+
+Shape RampSpec::tile() const {
+  const Index room = std::max<Index>(tile_bytes / (2 * length() * bytes_of<float>), 1);
+  const auto even_share = [](Index total, Index most) { return ceil_div(total, ceil_div(total, most)); };
+  const Index pairs = even_share(ceil_div(largest.rows, 2), room);
+  return {even_share(largest.planes, room / pairs), 2 * pairs, largest.columns};
+}
+
+FftShape RampSpec::fft() const {
+  const Index rows = tile().planes * tile().rows;
+  return layout == FftLayout::planar ? FftShape{rows, 1, length(), true} : FftShape{rows / 2, 1, length(), false};
+}
+
+// The FFT library may want a work area as large as the data.
+Index RampSpec::device_bytes() const { return 2 * fft().bytes() + fft().row_floats() * bytes_of<float>; }
+
+RampFilter::RampFilter(Backend& backend, const RampSpec& spec) : backend_(backend), spec_(spec) {
+  const FftShape fft = spec.fft();
+  if (fft.real && fft.length % 2 != 0)
+    throw UsageError(concat("the planar layout without padding needs an even row length, not ", fft.length));
+  const std::vector<double> gains = ramp_response(fft.length, spec.window, spec.cutoff);
+  std::vector<float> factors(fft.row_floats());
+  for (Index i = 0; i < std::ssize(factors); ++i) factors[i] = static_cast<float>(gains[i / 2]);
+  response_ = backend.upload(factors);
+  packed_ = backend.allocate(fft.bytes());
+  backend.zero(packed_.as<float>(), fft.bytes());  // A short tile transforms the rest too, and ignores it.
+  fft_ = backend.plan_fft(fft);
+}
+
+void RampFilter::apply(View<float> sinograms, const float* row_weights) {
+  if (sinograms.shape.columns != spec_.largest.columns)
+    throw Error(
+        concat("the ramp filter was planned for ", spec_.largest.columns, " columns, not ", sinograms.shape.columns));
+  const Shape tile = spec_.tile();
+  const FftShape fft = spec_.fft();
+  const View<const float> response{response_.as<float>(), {}, 0, 0};
+  const Range all_planes{0, sinograms.shape.planes}, all_rows{0, sinograms.shape.rows};
+  for (Index i = 0; i < ceil_div(all_planes.size(), tile.planes); ++i)
+    for (Index j = 0; j < ceil_div(all_rows.size(), tile.rows); ++j) {
+      const Range rows = all_rows.piece(j, tile.rows);
+      const View<float> part = sinograms.planes(all_planes.piece(i, tile.planes)).rows(rows);
+      const Index pairs = ceil_div(rows.size(), 2);
+      const auto spectra = packed_.view<float>({part.shape.planes, fft.real ? 2 * pairs : pairs, fft.row_floats()});
+      const View<float> packed = spectra.columns({0, fft.real ? fft.length : 2 * fft.length});
+
+      backend_.map({Pack{packed, part, spec_.layout, spec_.padding}});
+      fft_->forward(packed.data);
+      backend_.map({Multiply{spectra, response}});
+      fft_->inverse(packed.data);
+      const float* weights = row_weights != nullptr ? row_weights + rows.begin : nullptr;
+      backend_.map({Unpack{part, packed, spec_.layout, 1.0F / fft.length, weights}});
+    }
+}
+
+}  // namespace hst

@@ -1,0 +1,45 @@
+// The ramp filter, for every back end: pack, transform, multiply, transform back, unpack.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "filters/device/backend.hpp"
+#include "filters/device/fft.hpp"
+#include "hst/choices.hpp"
+
+namespace hst {
+
+// The filter's gain at each of `length` frequencies, in the FFT's order.
+std::vector<double> ramp_response(Index length, Window window, double cutoff);
+
+struct RampSpec {
+  Shape largest;  // Of the sinograms in one call.
+  Window window = Window::ramp;
+  double cutoff = 1;
+  Padding padding = Padding::edge;
+  FftLayout layout = FftLayout::interleaved;
+  Index tile_bytes = 16 * mib;  // Rows pass through a buffer of about this size, so that they stay in the cache.
+
+  Index length() const { return padding == Padding::none ? largest.columns : fast_fft_length(2 * largest.columns); }
+  Shape tile() const;
+  FftShape fft() const;
+  Index device_bytes() const;
+};
+
+class RampFilter {
+ public:
+  RampFilter(Backend& backend, const RampSpec& spec);
+
+  // Filters each row in place. `row_weights`, on the device, holds a factor for each row of a plane, or is null.
+  // A row's rounding depends on its partner in the pair, so planes should be sinograms: slices then stay independent.
+  void apply(View<float> sinograms, const float* row_weights = nullptr);
+
+ private:
+  Backend& backend_;
+  RampSpec spec_;
+  Buffer packed_, response_;
+  std::unique_ptr<Fft> fft_;
+};
+
+}  // namespace hst

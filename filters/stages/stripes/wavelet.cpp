@@ -1,0 +1,107 @@
+// The method is linear and changes one band of each level. So only that band and the approximations are computed, and
+// what is damped out of them is transformed back and subtracted.
+#include <algorithm>
+#include <array>
+
+#include "filters/geometry/axis.hpp"
+#include "filters/stages/stripes/stripes.hpp"
+#include "filters/stages/stripes/wavelet_ops.hpp"
+
+namespace hst {
+namespace {
+
+constexpr int level_count = 4;
+constexpr double sigma = 2;
+constexpr Index highest_frequency = 10, modes = 2 * highest_frequency + 1;  // Beyond, less than 4e-6 is damped.
+
+Shape next_level(const Shape& shape) {
+  return {shape.planes, Db5::coefficients(shape.rows), Db5::coefficients(shape.columns)};
+}
+
+// Low-pass along the angles only.
+Shape half_level(const Shape& shape) { return {shape.planes, Db5::coefficients(shape.rows), shape.columns}; }
+
+// What one level keeps between the way down and the way up.
+struct Level {
+  Buffer half, approximation, detail, spectrum, analysis, synthesis;
+
+  Level() = default;
+  Level(Backend& backend, const Shape& input)
+      : half(backend.allocate(half_level(input).size() * bytes_of<float>)),
+        approximation(backend.allocate(next_level(input).size() * bytes_of<float>)),
+        detail(backend.allocate(approximation.bytes())),
+        spectrum(backend.allocate(input.planes * modes * next_level(input).columns * bytes_of<float>)) {
+    // The few Fourier modes along the angle that are damped, as two small matrices.
+    const Index angles = next_level(input).rows;
+    std::vector<float> to_modes(modes * angles), from_modes(angles * modes);
+    for (Index mode = 0; mode < modes; ++mode) {
+      const Index k = (mode + 1) / 2;
+      const double copies = 2 * k > angles ? 0 : k == 0 || 2 * k == angles ? 1 : 2;
+      for (Index i = 0; i < angles; ++i) {
+        const Direction phase = Direction::at(360.0 * k * i / angles);
+        const double wave = mode % 2 == 1 ? phase.sin : phase.cos;
+        to_modes[mode * angles + i] = static_cast<float>(wave * copies / angles);
+        from_modes[i * modes + mode] = static_cast<float>(wave * std::exp(-1.0 * k * k / (2 * sigma * sigma)));
+      }
+    }
+    analysis = backend.upload(to_modes);
+    synthesis = backend.upload(from_modes);
+  }
+
+  static Index bytes(const Shape& input) {
+    const Shape next = next_level(input);
+    return (half_level(input).size() + 2 * next.size() + modes * (input.planes * next.columns + 2 * next.rows)) *
+           bytes_of<float>;
+  }
+};
+
+class WaveletRemover final : public StripeRemover {
+ public:
+  WaveletRemover(Backend& backend, const StripeSpec& spec) : StripeRemover(spec), backend_(backend) {
+    Shape input = spec.tile();
+    for (Level& level : levels_) level = Level(backend, std::exchange(input, next_level(input)));
+  }
+
+ private:
+  void apply_to_tile(View<float> sinograms) override { replace_by_stripes(0, sinograms); }
+
+  // Below the first level, `image` is replaced by the stripes in it. At the first, they are subtracted from it.
+  void replace_by_stripes(int number, View<float> image) {
+    const Level& level = levels_[number];
+    const Shape next = next_level(image.shape);
+    const View<float> half = level.half.view<float>(half_level(image.shape)), detail = level.detail.view<float>(next);
+    const View<float> approximation = level.approximation.view<float>(next);
+    const View<float> spectrum = level.spectrum.view<float>({next.planes, modes, next.columns});
+    const bool is_last = number + 1 == level_count;
+
+    backend_.map({WaveletSplit{half, image, true, false}});
+    backend_.map({WaveletSplit{detail, half, false, true}});
+    backend_.map({MixRows{spectrum, detail, level.analysis.as<float>()}});
+    backend_.map({MixRows{detail, spectrum, level.synthesis.as<float>()}});
+    if (!is_last) {
+      backend_.map({WaveletSplit{approximation, half, false, false}});
+      replace_by_stripes(number + 1, approximation);
+      backend_.map({WaveletJoin{half, approximation, false, false, false, 1}});
+    }
+    backend_.map({WaveletJoin{half, detail, false, true, !is_last, 1}});
+    backend_.map({WaveletJoin{image, half, true, false, number == 0, number == 0 ? -1.0F : 1.0F}});
+  }
+
+  Backend& backend_;
+  std::array<Level, level_count> levels_;
+};
+
+}  // namespace
+
+std::unique_ptr<StripeRemover> make_wavelet_remover(Backend& backend, const StripeSpec& spec) {
+  return std::make_unique<WaveletRemover>(backend, spec);
+}
+
+Index wavelet_bytes(const Shape& tile) {
+  Index bytes = 0;
+  Shape input = tile;
+  for (int level = 0; level < level_count; ++level) bytes += Level::bytes(std::exchange(input, next_level(input)));
+  return bytes;
+}
+
+}  // namespace hst

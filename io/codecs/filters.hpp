@@ -1,0 +1,46 @@
+// Decoders of HDF5's chunk filters, which need neither its lock nor its plug-ins.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/codecs/scratch.hpp"
+
+namespace hst {
+
+struct ChunkFilter {
+  // The numbers that The HDF Group has registered.
+  enum Id {
+    deflate = 1,
+    shuffle = 2,
+    fletcher32 = 3,
+    lzf = 32000,
+    blosc = 32001,
+    lz4 = 32004,
+    bitshuffle = 32008,
+    zstd = 32015
+  };
+
+  int id = 0;
+  std::vector<unsigned> parameters;
+  std::string stored_name;
+
+  std::string name() const;
+};
+
+// In the order in which they were applied.
+using FilterPipeline = std::vector<ChunkFilter>;
+
+bool can_decode(const FilterPipeline& pipeline);
+
+// Undoes the filters whose bits in `skipped` are clear, and fills all of `out` or throws an Error that says what is
+// wrong with the chunk. `stored` may lie in `scratch.stored`, and `out` must not lie in the scratch.
+void decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Bytes out,
+                  Scratch& scratch);
+
+// The same, with the result somewhere in `stored` or the scratch.
+ConstBytes decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Index chunk_bytes,
+                        Scratch& scratch);
+
+}  // namespace hst

@@ -1,0 +1,86 @@
+#include "io/jobs/file_job.hpp"
+
+#include "engine/settings/table.hpp"
+#include "hst/reconstruct.hpp"
+#include "io/base/json_text.hpp"
+#include "io/base/paths.hpp"
+#include "io/picture/preview.hpp"
+#include "io/read/scan/open_scan.hpp"
+#include "io/write/publish/open_output.hpp"
+
+namespace hst {
+namespace {
+
+OutputRequest checked_request(const std::string& name, const FileScan& scan, const Settings& settings) {
+  OutputRequest request{.name = output_name(name, settings),
+                        .inputs = scan.files(),
+                        .overwrite = settings.overwrite,
+                        .resume = settings.resume,
+                        .parts = settings.parts,
+                        .scan = name};
+  if (!settings.preview.empty()) check_side_file("--preview", settings.preview, ".png", request);
+  if (!settings.report.empty()) check_side_file("--report", settings.report, ".json", request);
+  return request;
+}
+
+}  // namespace
+
+std::string file_of_scan(const std::string& scan) {
+  return paths::exists(scan) ? scan : scan.substr(0, scan.find("::"));
+}
+
+std::string stem_of_scan(const std::string& scan) {
+  const std::string file = file_of_scan(scan);
+  return paths::is_folder(file) ? paths::name_of(paths::resolved(file)) : paths::stem_of(file);
+}
+
+std::string output_name(const std::string& scan, const Settings& settings) {
+  return settings.output.empty() ? stem_of_scan(scan) + "_rec.h5" : settings.output;
+}
+
+Report run_file_job(const std::string& scan, const Settings& settings, const Observer& observer, Index writers,
+                    const std::function<Report(const FileJob&)>& compute) {
+  validate(settings);
+  // The report is to hold the warnings of reading and writing too.
+  std::vector<std::string> warnings;
+  const Observer listener = collecting_warnings(observer, warnings);
+
+  const std::unique_ptr<FileScan> source = open_scan(scan, settings, listener);
+  OutputRequest request = checked_request(scan, *source, settings);
+  request.writers = writers;
+  const std::unique_ptr<Output> output = open_output(request, listener);
+  PreviewSink previewed(*output);
+  Sink& sink = settings.preview.empty() ? *output : static_cast<Sink&>(previewed);
+  Report report = compute({*source, settings, request, *output, sink, listener});
+  report.warnings = warnings;
+
+  try {
+    if (!settings.report.empty()) paths::replace_file(settings.report, report_text(report, scan, request.name));
+    if (!settings.preview.empty())
+      previewed.draw(paths::name_of(file_of_scan(scan)), report, observer).write_png(settings.preview);
+  } catch (const Cancelled&) {
+    observer.note(request.name + " is whole");
+    throw;
+  } catch (const Error& error) {
+    throw Error(concat(error.what(), "; the volume ", request.name, " is whole"));
+  }
+  return report;
+}
+
+std::string describe_file_plan(const std::string& scan, const Settings& settings, const Observer& observer,
+                               Index writers) {
+  validate(settings);
+  const std::unique_ptr<FileScan> source = open_scan(scan, settings, observer);
+  OutputRequest request = checked_request(scan, *source, settings);
+  request.overwrite = true;
+  request.writers = writers;
+  open_output(request, observer);
+  std::string plan = describe_plan(*source, settings, observer);
+  if (!plan.ends_with('\n')) plan += '\n';
+  if (writers > 1)
+    plan += concat("ranks:     ", writers, " share the slices; the lines above are for one process alone\n");
+  const bool is_in_the_way = paths::exists(request.name) && !settings.overwrite && !settings.resume;
+  return concat(plan, "output: ", request.name, is_in_the_way ? " (it exists, so a run needs --overwrite)" : "", '\n');
+}
+
+}  // namespace hst

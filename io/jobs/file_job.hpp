@@ -1,0 +1,42 @@
+// The files of a reconstruction, for callers that choose how it is computed.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "hst/observer.hpp"
+#include "hst/report.hpp"
+#include "hst/settings.hpp"
+#include "hst/source.hpp"
+#include "io/write/publish/open_output.hpp"
+
+namespace hst {
+
+// The file or folder that a scan's name, such as FILE::/entry, points into.
+std::string file_of_scan(const std::string& scan);
+
+// "a" for x/a.h5, x/a.h5::/entry and the folder x/a/.
+std::string stem_of_scan(const std::string& scan);
+
+// The settings' output, or else <scan stem>_rec.h5 in the current folder.
+std::string output_name(const std::string& scan, const Settings& settings);
+
+// A reconstruction whose files are open. The volume goes to `sink`, which passes it on to `output`.
+struct FileJob {
+  const Source& source;
+  const Settings& settings;
+  const OutputRequest& request;
+  Output& output;
+  Sink& sink;
+  const Observer& observer;
+};
+
+// Like reconstruct_file, with the computing left to `compute`, which has the volume written by that many processes.
+Report run_file_job(const std::string& scan, const Settings& settings, const Observer& observer, Index writers,
+                    const std::function<Report(const FileJob&)>& compute);
+
+// Makes the same checks, and describes the work in a few lines. It changes no file.
+std::string describe_file_plan(const std::string& scan, const Settings& settings, const Observer& observer = {},
+                               Index writers = 1);
+
+}  // namespace hst

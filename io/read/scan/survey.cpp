@@ -1,0 +1,252 @@
+// Applies the settings to what a layout has found, and checks that the parts make a scan.
+#include "io/read/scan/survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/read/scan/file_scan.hpp"
+#include "io/read/scan/given_parts.hpp"
+
+namespace hst {
+namespace {
+
+using References = Part<std::vector<Series>>;
+
+constexpr std::string_view how_to_give_angles = "; give the angles with --angles FROM:TO or --angles FILE";
+
+class Surveyor {
+ public:
+  Surveyor(const std::string& name, const Settings& settings)
+      : name_(name), settings_(settings), scan_(find_scan(examine_frames_input(name))) {}
+
+  ScanSurvey survey() && {
+    apply_settings();
+    if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { check_projections(); });
+    if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { match_angles(); });
+    if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { leave_out_missing_projections(); });
+    if (scan_.angles.problem.empty())
+      scan_.angles.attempt([&] { result_.info.angles_deg = to_degrees(scan_.angles.value, scan_.angles.warnings); });
+    check_references(scan_.flats, "flats");
+    check_references(scan_.darks, "darks");
+    if (settings_.input == InputKind::counts) require_references();
+    describe();
+    if (result_.problems.empty()) result_.scan = make_file_scan(std::move(scan_), result_.info, result_.files);
+    return std::move(result_);
+  }
+
+ private:
+  Series& projections() { return scan_.projections.value; }
+
+  template <class T, class Step>
+  static void replace(Part<T>& part, std::string_view option, const Step& step) {
+    part = {};
+    part.attempt(step);
+    if (!part.problem.empty()) part.problem = concat(option, ": ", part.problem);
+  }
+
+  void apply_settings() {
+    if (settings_.input != InputKind::counts) {
+      if (!settings_.flats.empty() || !settings_.darks.empty())
+        throw UsageError("--flats and --darks correct counts; leave them out, or use --input counts");
+      scan_.flats = scan_.darks = {};
+    }
+    if (!settings_.flats.empty())
+      replace(scan_.flats, "--flats", [&] { scan_.flats = given_references(settings_.flats, Reference::flat, scan_); });
+    if (!settings_.darks.empty())
+      replace(scan_.darks, "--darks", [&] { scan_.darks = given_references(settings_.darks, Reference::dark, scan_); });
+    if (!settings_.angles.empty())
+      replace(scan_.angles, "--angles", [&] { scan_.angles.value = given_angles(settings_.angles, scan_); });
+  }
+
+  void check_projections() {
+    const StackInfo& stack = projections().stack->info();
+    if (projections().frames.empty() || stack.shape.rows == 0 || stack.shape.columns == 0)
+      throw Error(stack.name + " holds no projections");
+    if (stack.shape.rows > max_detector_side)
+      throw Error(concat(stack.name, " has ", stack.shape.rows, " rows, beyond the limit of ", max_detector_side));
+  }
+
+  // Leaves one angle for each projection.
+  void match_angles() {
+    std::vector<double>& values = scan_.angles.value.values;
+    const std::vector<Index>& frames = projections().frames;
+    if (values.empty() && !frames.empty()) throw Error(concat(name_, " states no angles", how_to_give_angles));
+    if (values.size() == frames.size() || frames.empty()) return;
+    const std::string counts = concat(scan_.angles.value.origin, " has ", count_text(std::ssize(values), "angle"),
+                                      ", but the scan has ", count_text(std::ssize(frames), "projection"),
+                                      scan_.keyed_frames > 0 ? concat(" among ", scan_.keyed_frames, " frames") : "");
+    // Where a scan was cut short, its keys may have been planned and its angles measured.
+    const Index stored = projections().stack ? projections().stack->info().shape.planes : 0;
+    const bool ends_with_frames = stored < scan_.keyed_frames && std::ssize(values) == stored;
+    const bool outlasts_frames = scan_.keyed_frames == 0 && values.size() > frames.size();
+    if (scan_.keyed_frames > 0 && (std::ssize(values) == scan_.keyed_frames || ends_with_frames)) {
+      values.resize(scan_.keyed_frames, values.back());
+      std::vector<double> chosen(frames.size());
+      std::ranges::transform(frames, chosen.begin(), [&](Index frame) { return values[frame]; });
+      values = std::move(chosen);
+    } else if (outlasts_frames && settings_.skip_missing) {
+      values.resize(frames.size());
+      scan_.angles.warnings.push_back(counts + "; taking the first angles, as for a scan that was cut short");
+    } else {
+      throw Error(concat(counts, how_to_give_angles,
+                         outlasts_frames ? ", or add --skip-missing if the scan was cut short" : ""));
+    }
+  }
+
+  // Removes the frames that the series lacks, and says which of its frames they were.
+  static std::vector<bool> remove_missing(Series& series, bool blank_is_missing, std::string& cause) {
+    const StackInfo& stack = series.stack->info();
+    const std::vector<Index> all = series.frames;
+    std::erase_if(series.frames, [&](Index frame) { return stack.lacks_plane(frame); });
+    if (series.frames.size() < all.size())
+      cause = stack.missing_planes.empty() ? concat("it ends after ", stack.shape.planes, " frames")
+                                           : stack.missing_because;
+    if (blank_is_missing) {
+      const Index written = frames_before_blank_tail(series);
+      if (cause.empty() && written < std::ssize(series.frames)) cause = "they are blank, as if never written";
+      series.frames.resize(written);
+    }
+    std::vector<bool> missing(all.size());
+    for (std::size_t i = 0; i < all.size(); ++i) missing[i] = !std::ranges::binary_search(series.frames, all[i]);
+    return missing;
+  }
+
+  template <class T>
+  void report_missing(Part<T>& part, const std::string& stack, std::string_view kind, Index missing, Index planned,
+                      const std::string& cause) const {
+    const std::string fact = concat(stack, " lacks ", missing, " of its ", planned, " ", kind, ": ", cause);
+    if (missing == planned && kind == "projections") throw Error(fact);
+    if (missing == planned && !settings_.skip_missing) throw Error(concat(fact, ". Name others with --", kind));
+    if (!settings_.skip_missing)
+      throw Error(concat(fact, ". --skip-missing reconstructs from the ", planned - missing, " that exist"));
+    part.warnings.push_back(concat(fact, ". Using the ", planned - missing, " that exist"));
+  }
+
+  void leave_out_missing_projections() {
+    Series present = projections();
+    std::string cause;
+    // Line integrals can be all zero.
+    const std::vector<bool> missing = remove_missing(present, settings_.input != InputKind::attenuation, cause);
+    result_.missing_projections = std::ranges::count(missing, true);
+    if (result_.missing_projections == 0) return;
+    report_missing(scan_.projections, present.stack->info().name, "projections", result_.missing_projections,
+                   std::ssize(missing), cause);
+    projections() = std::move(present);
+
+    std::vector<double>& angles = scan_.angles.value.values;
+    if (angles.size() == missing.size()) {
+      std::size_t next = 0;
+      for (std::size_t i = 0; i < missing.size(); ++i)
+        if (!missing[i]) angles[next++] = angles[i];
+      angles.resize(next);
+    }
+    for (Series& flats : scan_.flats.value) {
+      const auto before = std::min(static_cast<Index>(std::ceil(flats.position)), std::ssize(missing));
+      flats.position -= static_cast<double>(std::count(missing.begin(), missing.begin() + before, true));
+    }
+  }
+
+  void check_references(References& part, std::string_view kind) {
+    if (!part.problem.empty() || !projections().stack) return;
+    part.attempt([&] {
+      const StackInfo& frames = projections().stack->info();
+      Index planned = 0, missing = 0;
+      std::string cause, name;
+      std::vector<Series> present = part.value;
+      for (Series& series : present) {
+        const StackInfo& stack = series.stack->info();
+        if (stack.shape.rows != frames.shape.rows || stack.shape.columns != frames.shape.columns)
+          throw Error(concat("the ", kind, " in ", stack.name, " have ", stack.shape.rows, " x ", stack.shape.columns,
+                             " pixels, but the projections ", frames.shape.rows, " x ", frames.shape.columns,
+                             "; name matching ones with --", kind));
+        planned += std::ssize(series.frames);
+        const Index lacking = std::ranges::count(remove_missing(series, kind == "flats", cause), true);
+        if (lacking > 0) name = stack.name;
+        missing += lacking;
+      }
+      if (missing > 0) report_missing(part, name, kind, missing, planned, cause);
+      std::erase_if(present, [](const Series& series) { return series.frames.empty(); });
+      part.value = std::move(present);
+    });
+  }
+
+  void require_references() {
+    if (scan_.flats.value.empty() && scan_.flats.problem.empty())
+      scan_.flats.problem = name_ +
+                            " has no flats. Name some with --flats, or, if its frames are already normalised, add "
+                            "--input transmission or --input attenuation";
+    else if (scan_.darks.value.empty() && scan_.darks.problem.empty())
+      scan_.darks.warnings.push_back(name_ + " has no darks, so they are taken as 0. --darks names some");
+  }
+
+  std::string describe_series(const Series& series) {
+    if (!series.stack) return {};
+    const StackInfo& stack = series.stack->info();
+    add_new(result_.files, stack.files);
+    add_new(result_.warnings, stack.warnings);
+    result_.info.bytes_per_reader = std::max(result_.info.bytes_per_reader, stack.bytes_per_reader);
+    return stack.name;
+  }
+
+  template <class T>
+  void describe_doubts(const Part<T>& part) {
+    if (!part.problem.empty()) add_new(result_.problems, {&part.problem, 1});
+    add_new(result_.warnings, part.warnings);
+  }
+
+  void describe() {
+    ScanInfo& info = result_.info;
+    info.name = name_;
+    info.projections = std::ssize(projections().frames);
+    result_.projections_origin = describe_series(projections());
+    if (projections().stack) {
+      const StackInfo& stack = projections().stack->info();
+      info.rows = stack.shape.rows;
+      info.columns = stack.shape.columns;
+      info.type = stack.type;
+      info.block_projections = std::clamp<Index>(info.projections, 1, std::max<Index>(stack.block_planes, 1));
+      info.block_rows = stack.block_rows;
+      result_.storage = stack.storage;
+      result_.compression = stack.compression;
+    }
+    for (const Series& series : scan_.flats.value) {
+      info.flats.push_back({std::ssize(series.frames), series.position, series.exposure});
+      result_.flats_origin = describe_series(series);
+    }
+    for (const Series& series : scan_.darks.value) {
+      info.darks += std::ssize(series.frames);
+      result_.darks_origin = describe_series(series);
+    }
+    info.pixel_size_um = scan_.pixel_size_um;
+    info.energy_kev = scan_.energy_kev;
+    info.distance_m = scan_.distance_m;
+    result_.layout = scan_.layout;
+    result_.angles_origin = scan_.angles.value.origin;
+    result_.flip_rows = scan_.flip_rows;
+    result_.flip_columns = scan_.flip_columns;
+    add_new(result_.files, scan_.files);
+    add_new(result_.warnings, scan_.warnings);
+    describe_doubts(scan_.projections);
+    describe_doubts(scan_.flats);
+    describe_doubts(scan_.darks);
+    describe_doubts(scan_.angles);
+  }
+
+  const std::string& name_;
+  const Settings& settings_;
+  FoundScan scan_;
+  ScanSurvey result_;
+};
+
+}  // namespace
+
+ScanSurvey survey_scan(const std::string& name, const Settings& settings) { return Surveyor(name, settings).survey(); }
+
+std::unique_ptr<FileScan> open_scan(const std::string& name, const Settings& settings, const Observer& observer) {
+  ScanSurvey survey = survey_scan(name, settings);
+  if (!survey.problems.empty()) throw Error(survey.problems.front());
+  for (const std::string& warning : survey.warnings) observer.warn(warning);
+  return std::move(survey.scan);
+}
+
+}  // namespace hst

@@ -1,0 +1,28 @@
+// What open_scan finds, with every problem and not only the first.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/read/scan/open_scan.hpp"
+
+namespace hst {
+
+struct ScanSurvey {
+  std::string layout;
+  ScanInfo info;  // Rows and columns are 0 if the frames cannot be opened.
+  std::string storage, compression;
+  std::string projections_origin, flats_origin, darks_origin, angles_origin;
+  bool flip_rows = false, flip_columns = false;
+  Index missing_projections = 0;
+  std::vector<std::string> files;
+  std::vector<std::string> problems;  // Each would stop a run.
+  std::vector<std::string> warnings;
+  std::unique_ptr<FileScan> scan;  // Only if there is no problem.
+};
+
+// Throws only if it finds no scan at all, or a setting is malformed.
+ScanSurvey survey_scan(const std::string& name, const Settings& settings);
+
+}  // namespace hst

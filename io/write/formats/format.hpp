@@ -1,0 +1,89 @@
+// What each output format provides. Temporary names, locks and resuming are the same for all, and not their concern.
+#pragma once
+
+#include <bit>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hst/observer.hpp"
+#include "hst/sink.hpp"
+#include "io/base/file.hpp"
+
+namespace hst {
+
+static_assert(std::endian::native == std::endian::little, "samples are stored as they lie in memory");
+
+struct StoreRequest {
+  std::string path;          // Where the file or folder is for now.
+  std::string name;          // The output's, for messages.
+  std::string parts_folder;  // The name of a folder beside `path` for more files.
+  VolumeInfo volume;
+  std::string record;
+  std::optional<Index> parts;
+  bool single_image = false;
+  Index writers = 1;  // Processes, each of which needs files of its own.
+};
+
+struct StoredFile {
+  std::string path;
+  Index bytes = 0;  // At least.
+};
+
+// One volume in one format. Call create() or open() first; then many threads may write and read at once.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Disk space for all of it.
+  virtual Index bytes() const = 0;
+
+  virtual void create() = 0;
+  virtual void open(File::Mode mode) = 0;
+
+  virtual void write(Index slice, Range rows, std::span<const std::byte> samples) const = 0;
+  virtual void read(Index slice, Range rows, std::span<std::byte> samples) const = 0;
+
+  // The files without which these slices are lost.
+  virtual std::vector<StoredFile> files_of(Range slices) const = 0;
+
+  // Runs of slices that have no file in common, in order. Together they are the volume.
+  virtual std::vector<Range> blocks() const = 0;
+
+  // Adds what needs all slices, and gives the files of that.
+  virtual std::vector<std::string> complete(const Observer& /*observer*/) { return {}; }
+};
+
+// All slices, cut after every `length`.
+inline std::vector<Range> blocks_of(const VolumeInfo& volume, Index length) {
+  std::vector<Range> blocks(ceil_div(volume.shape.planes, length));
+  for (Index number = 0; number < std::ssize(blocks); ++number)
+    blocks[number] = Range{0, volume.shape.planes}.piece(number, length);
+  return blocks;
+}
+
+template <class Kind>
+std::unique_ptr<Store> make_store(const StoreRequest& request) {
+  return std::make_unique<Kind>(request);
+}
+
+struct OutputFormat {
+  bool is_folder;
+  std::unique_ptr<Store> (*make_store)(const StoreRequest& request);
+
+  // The record of the output at `path`; empty if hst did not write it.
+  std::string (*record_of)(const std::string& path);
+
+  // What hst wrote of the output at `path`: the entries of a folder, or the parts beside a file. Those that make it
+  // look whole come first. A foreign file under one of the format's own names is a UsageError.
+  std::vector<std::string> (*own_files)(const std::string& path);
+};
+
+extern const OutputFormat nexus_format, tiff_format, tiff_series_format, zarr_format;
+
+// The name of the folder that holds the parts of the output at `path`.
+std::string parts_folder_name(const std::string& path);
+
+}  // namespace hst

@@ -1,0 +1,299 @@
+#include "io/write/publish/open_output.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <random>
+
+#include "io/base/paths.hpp"
+#include "io/write/publish/journal.hpp"
+#include "io/write/publish/shared_output.hpp"
+#include "io/write/publish/target.hpp"
+#include "io/write/publish/work_folder.hpp"
+#include "io/write/record/record.hpp"
+
+namespace hst {
+namespace {
+
+// Runs with different slabs record ranges that overlap.
+Index count_of(std::vector<Range> slices) {
+  std::sort(slices.begin(), slices.end(), [](Range one, Range other) { return one.begin < other.begin; });
+  Index count = 0, end = 0;
+  for (const Range range : slices) {
+    count += std::max<Index>(range.end - std::max(range.begin, end), 0);
+    end = std::max(end, range.end);
+  }
+  return count;
+}
+
+class StagedOutput : public Output {
+ public:
+  StagedOutput(OutputRequest request, Observer observer)
+      : request_(std::move(request)),
+        observer_(std::move(observer)),
+        format_(format_for(request_.name)),
+        path_(paths::resolved(request_.name)),
+        work_(path_, request_.name, format_) {
+    check_target(request_, format_, work_.path());
+    work_.check_free();
+    check_may_replace();
+  }
+
+  ~StagedOutput() override {
+    try {
+      abandon();
+    } catch (const std::exception&) {
+      // The error that ended the run is the one to report.
+    }
+  }
+
+  void begin(const VolumeInfo& volume) override {
+    volume_ = volume;
+    record_ = make_record(volume, request_);
+    rows_written_ = std::vector<std::atomic<Index>>(volume.shape.planes);
+    naming_the_output([&] {
+      work_.lock(observer_);
+      check_may_replace();
+      if (work_.is_publishing()) work_.finish_publishing();
+      replaces_ = stamp();
+      if (request_.resume && (resume_unfinished() || accept_finished())) return;
+      start_afresh();
+    });
+  }
+
+  bool has(Range slices) const override {
+    // The scores of a sweep need every slice.
+    if (!volume_.sweep.empty()) return false;
+    for (Index slice = slices.begin; slice < slices.end; ++slice)
+      if (!std::any_of(kept_.begin(), kept_.end(), [&](Range kept) { return kept.contains(slice); })) return false;
+    return true;
+  }
+
+  void write(Index slice, Range rows, std::span<const std::byte> samples) override {
+    if (!Range{0, volume_.shape.planes}.contains(slice) || !Range{0, volume_.shape.rows}.contains(rows) ||
+        std::ssize(samples) != rows.size() * volume_.row_bytes())
+      throw Error(concat("rows ", rows.begin, ':', rows.end, " of slice ", slice, " do not fit ", request_.name));
+    if (was_finished_ || has({slice, slice + 1})) return;
+    naming_the_output([&] { store_->write(slice, rows, samples); });
+    rows_written_[slice] += rows.size();
+  }
+
+  void commit(Range slices) override {
+    if (!journal_ || slices.empty()) return;
+    check_written(slices);
+    naming_the_output([&] { journal_->add(slices); });
+  }
+
+  void finish() override {
+    if (was_finished_) return;
+    const Range all{0, volume_.shape.planes};
+    check_written(all);
+    naming_the_output([&] {
+      if (journal_) journal_->close();
+      check_files({all});
+      if (!journal_ || count_of(journal_->recorded()) != all.size()) sync_slices(*store_, {all});
+      paths::sync_files(store_->complete(observer_));
+      observer_.throw_if_stopped();
+      if (!request_.overwrite && stamp() != replaces_)
+        throw Error(
+            concat("something else has written ", request_.name, " during this run; move it away, and run again"));
+      work_.publish();
+    });
+    journal_.reset();
+    store_.reset();
+    try {
+      work_.remove();
+    } catch (const SystemError& error) {
+      observer_.warn(concat(request_.name, " is whole, but hst ", error.what()));
+    }
+  }
+
+  void read(Index slice, Range rows, std::span<std::byte> samples) override {
+    if (!store_) open_store(path_, File::Mode::read, {});
+    store_->read(slice, rows, samples);
+  }
+
+  Invitation invite() override {
+    Invitation invitation{record_, to_text(std::random_device()())};
+    naming_the_output([&] { paths::replace_file(work_.token_path(), invitation.token); });
+    return invitation;
+  }
+
+  std::vector<std::vector<Range>> deal() const override {
+    return deal_slices(
+        store_->blocks(),
+        [&](Index slice) {
+          return !has({slice, slice + 1});
+        },
+        request_.writers);
+  }
+
+  void accept(Range slices) override {
+    for (Index slice = slices.begin; slice < slices.end; ++slice) rows_written_.at(slice) = volume_.shape.rows;
+    commit(slices);
+  }
+
+ private:
+  // Users know the output by its name, not by its temporary files.
+  template <class Work>
+  void naming_the_output(const Work& work) const {
+    try {
+      work();
+    } catch (const SystemError& error) {
+      if (error.code() != ENOSPC && error.code() != EDQUOT && error.code() != EFBIG) throw;
+      throw Error(concat(SystemError("cannot write " + request_.name, error.code()).what(),
+                         "; make room, or write to another disk"));
+    }
+  }
+
+  std::string stamp() const { return stamp_of_output(path_, work_.path()); }
+
+  void check_may_replace() const {
+    if (request_.overwrite || request_.resume) return;
+    if (work_.is_publishing())
+      throw UsageError(
+          concat("an interrupted run had all but finished ", request_.name, "; add --resume or --overwrite"));
+    if (stamp().empty()) return;
+    throw UsageError(concat(request_.name, format_.is_folder ? " exists and is not empty" : " exists",
+                            "; add --overwrite to replace ", format_.is_folder ? "what hst wrote there" : "it",
+                            ", or choose another output"));
+  }
+
+  std::unique_ptr<Store> make_store(const std::string& path) const {
+    return format_.make_store({path, request_.name, parts_folder_name(path_), volume_, record_, request_.parts,
+                               request_.single_image && volume_.shape.planes == 1, request_.writers});
+  }
+
+  void open_store(const std::string& path, File::Mode mode, const std::vector<Range>& slices) {
+    store_ = make_store(path);
+    store_->open(mode);
+    check_files(slices);
+  }
+
+  void check_files(const std::vector<Range>& slices) const {
+    for (const Range range : slices) {
+      if (range.end > volume_.shape.planes) throw Error(work_.state_path() + " is damaged");
+      for (const StoredFile& file : store_->files_of(range))
+        if (const auto status = paths::status_of(file.path); !status || status->bytes < file.bytes)
+          throw Error(concat(file.path, status ? " has been cut short" : " has been removed"));
+    }
+  }
+
+  void check_written(Range slices) const {
+    for (Index slice = slices.begin; slice < slices.end; ++slice)
+      if (rows_written_.at(slice) < volume_.shape.rows && !has({slice, slice + 1}))
+        throw Error(concat("slice ", slice, " of ", request_.name, " was never written in full"));
+  }
+
+  void check_room(Index slices_kept) const {
+    // Slices that were written but never committed are written again in place.
+    const Index present = std::max(slices_kept * volume_.slice_bytes(), paths::allocated_bytes(work_.path()));
+    check_space(request_.name, work_.path(), store_->bytes() - present, !replaces_.empty());
+  }
+
+  void warn_of_another_version(const std::string& earlier) const {
+    if (version_in(earlier) != version_in(record_))
+      observer_.warn(concat("the slices kept in ", request_.name, " were made by hst ", version_in(earlier),
+                            ", and lack any correction since; to make all anew, use --overwrite without --resume"));
+  }
+
+  bool resume_unfinished() {
+    const std::optional<RunState> state = read_state(work_.state_path());
+    if (!state || !paths::exists(work_.volume_path())) return false;
+    const auto difference =
+        state->record.empty() ? "by a later version of hst, or is damaged" : difference_between(state->record, record_);
+    if (difference)
+      throw UsageError(concat("cannot resume ", request_.name, ": what exists of it was made ", *difference,
+                              "; repeat that run's call, or start afresh without --resume"));
+    if (!request_.overwrite && !replaces_.empty() && replaces_ != state->replaces)
+      throw UsageError(
+          concat(request_.name, " has been written since the interrupted run; add --overwrite to replace it"));
+    try {
+      open_store(work_.volume_path(), File::Mode::update, state->slices);
+    } catch (const Error& error) {
+      observer_.warn(concat("cannot resume ", request_.name, " (", error.what(), "); starting afresh"));
+      start_afresh();
+      return true;
+    }
+    kept_ = state->slices;
+    check_room(count_of(kept_));
+    observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
+                          count_text(volume_.shape.planes, "slice"), " are done"));
+    warn_of_another_version(state->record);
+    journal_.emplace(work_.state_path(), RunState{record_, replaces_, kept_}, *store_);
+    return true;
+  }
+
+  // Whether the output is there already, just as this run would make it.
+  bool accept_finished() {
+    if (replaces_.empty()) return false;
+    const std::vector<Range> all{{0, volume_.shape.planes}};
+    std::string earlier;
+    try {
+      earlier = format_.record_of(path_);
+      if (const auto difference = difference_between(earlier, record_)) throw Error("it was made " + *difference);
+      open_store(path_, File::Mode::read, all);
+    } catch (const Error& error) {
+      if (request_.overwrite) return false;
+      throw UsageError(concat("cannot resume ", request_.name, ": ", error.what(),
+                              "; add --overwrite to replace it, or choose another output"));
+    }
+    kept_ = all;
+    was_finished_ = true;
+    work_.remove();
+    observer_.note(concat(request_.name, " is already whole"));
+    warn_of_another_version(earlier);
+    return true;
+  }
+
+  void start_afresh() {
+    store_ = make_store(work_.volume_path());
+    const std::optional<RunState> state = read_state(work_.state_path());
+    // The files of an interrupted run may be what fills the disk, so they go first.
+    if (state && !request_.resume && !request_.overwrite)
+      observer_.warn(concat("discarding ", count_text(count_of(state->slices), "slice"),
+                            " that an interrupted run left in ", work_.path(), "; --resume would have kept them"));
+    work_.clear();
+    check_room(0);
+    paths::make_folder(paths::folder_of(work_.volume_path()));
+    store_->create();
+    // Without settings, nothing could tell a later run that these slices are the ones it wants.
+    if (volume_.settings && volume_.sweep.empty())
+      journal_.emplace(work_.state_path(), RunState{record_, replaces_, {}}, *store_);
+  }
+
+  // Keeps what a later run can use, and else leaves nothing.
+  void abandon() {
+    if (!work_.is_locked()) return;
+    const bool has_run = journal_.has_value();
+    journal_.reset();
+    store_.reset();
+    const std::optional<RunState> state = read_state(work_.state_path());
+    if (!work_.is_publishing() && !(state && paths::exists(work_.volume_path()))) return work_.remove();
+    if (state && has_run)
+      observer_.note(concat(count_of(state->slices), " of ", count_text(volume_.shape.planes, "slice"), " are kept in ",
+                            work_.path(), "; run again with --resume to finish, or remove that folder"));
+  }
+
+  OutputRequest request_;
+  Observer observer_;
+  const OutputFormat& format_;
+  std::string path_;
+  WorkFolder work_;
+
+  VolumeInfo volume_;
+  std::string record_, replaces_;
+  std::vector<Range> kept_;  // From earlier runs.
+  bool was_finished_ = false;
+  std::vector<std::atomic<Index>> rows_written_;
+  std::unique_ptr<Store> store_;
+  std::optional<Journal> journal_;
+};
+
+}  // namespace
+
+std::unique_ptr<Output> open_output(const OutputRequest& request, const Observer& observer) {
+  return std::make_unique<StagedOutput>(request, observer);
+}
+
+}  // namespace hst

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hst/observer.hpp"
+#include "hst/sink.hpp"
+#include "io/write/record/request.hpp"
+
+namespace hst {
+
+// What another process needs to write slices of an output that is begun.
+struct Invitation {
+  std::string record;
+  std::string token;  // Also in the work folder, to show that both see the same one.
+};
+
+// A volume in files.
+class Output : public Sink {
+ public:
+  // Gives back rows as they were written. Call it after finish(), from one thread.
+  virtual void read(Index slice, Range rows, std::span<std::byte> samples) = 0;
+
+  // These three are for a request with several writers, after begin().
+  virtual Invitation invite() = 0;
+  // For each writer, the slices that it is to make. No two get slices of one file, so some may get none.
+  virtual std::vector<std::vector<Range>> deal() const = 0;
+  // Another process has written and synced these slices.
+  virtual void accept(Range slices) = 0;
+};
+
+// Checks the request at once, and creates nothing until begin(). Nothing has the output's name before finish().
+// An output that goes unfinished keeps its committed slices for `resume` if the volume has settings, else nothing.
+std::unique_ptr<Output> open_output(const OutputRequest& request, const Observer& observer = {});
+
+// Refuses a name for a small file that goes with an output, such as a preview, unless it ends in `extension`, can be
+// created, and is neither an input nor part of the output. `option` is for the message.
+void check_side_file(const std::string& option, const std::string& name, const std::string& extension,
+                     const OutputRequest& request);
+
+}  // namespace hst

@@ -1,0 +1,132 @@
+#include "io/write/record/record.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "engine/settings/table.hpp"
+#include "hst/reconstruct.hpp"
+#include "io/base/file.hpp"
+#include "io/base/json_text.hpp"
+#include "io/base/paths.hpp"
+
+namespace hst {
+namespace {
+
+// FNV-1a, which unlike std::hash is the same in every build.
+struct Digest {
+  std::uint64_t value = 0xcbf29ce484222325U;
+
+  void add(std::span<const std::byte> bytes) {
+    for (const std::byte byte : bytes) value = (value ^ static_cast<std::uint64_t>(byte)) * 0x100000001b3U;
+  }
+};
+
+// Changes when an input does, but not when it is moved: every file's size and time, and samples of the first few.
+std::string fingerprint(const OutputRequest& request) {
+  constexpr Index sampled_files = 4, samples = 8, sample_size = 4 * kib;
+  Digest digest;
+  const std::size_t entry = request.scan.find("::");
+  if (entry != std::string::npos) digest.add(paths::bytes_of_text(request.scan.substr(entry)));
+  Index sampled = 0;
+  for (const std::string& input : request.inputs) {
+    const auto status = paths::status_of(input);
+    if (!status || status->kind != paths::Status::Kind::file) continue;
+    digest.add(paths::bytes_of_text(concat(status->bytes, ' ', status->modified_ns, ' ')));
+    if (++sampled > sampled_files) continue;
+    const File file(input, File::Mode::read);
+    std::vector<std::byte> sample(std::min(sample_size, status->bytes));
+    for (Index i = 0; i < samples; ++i) {
+      file.read_at((status->bytes - std::ssize(sample)) / (samples - 1) * i, sample);
+      digest.add(sample);
+    }
+  }
+  return to_text(digest.value);
+}
+
+Json member(const Json& object, std::string_view key) {
+  const auto found = object.find(std::string(key));
+  return found == object.end() ? Json() : *found;
+}
+
+std::string words_for(const Json& value) {
+  const std::string text = value.is_string() ? value.get<std::string>() : value.is_null() ? "" : json_text(value);
+  return text.empty() ? "(not set)" : text;
+}
+
+bool has_unknown_setting(const Json& then, const Json& today) {
+  const Json old_settings = member(then, "settings"), known = member(today, "settings");
+  const auto items = old_settings.items();
+  return std::any_of(items.begin(), items.end(), [&](const auto& item) { return !known.contains(item.key()); });
+}
+
+}  // namespace
+
+Settings settings_to_store(const VolumeInfo& volume) {
+  Settings settings = volume.settings.value();
+  settings.overwrite = settings.resume = false;
+  return settings;
+}
+
+std::string swept_name(const VolumeInfo& volume) {
+  return std::string(volume.settings && volume.settings->sweep ? name_of(volume.settings->sweep->parameter) : "");
+}
+
+std::string make_record(const VolumeInfo& volume, const OutputRequest& request) {
+  Json record;
+  record["program"] = "hst";
+  record["version"] = version();
+  record["format_version"] = output_format_version;
+  record["shape"] = {volume.shape.planes, volume.shape.rows, volume.shape.columns};
+  record["dtype"] = name_of(volume.type);
+  record["first_slice"] = volume.slice_numbers.first;
+  record["slice_step"] = volume.slice_numbers.step;
+  record["units"] = volume.units;
+  if (volume.voxel_size_um) record["voxel_size_um"] = *volume.voxel_size_um;
+  if (volume.scale) {
+    record["scaling_factor"] = volume.scale->factor;
+    record["offset"] = volume.scale->offset;
+  }
+  if (!volume.sweep.empty()) record["sweep"] = volume.sweep;
+  if (volume.settings) {
+    record["scan"] = request.scan;
+    record["fingerprint"] = fingerprint(request);
+    const Settings settings = settings_to_store(volume);
+    for (const Setting& setting : settings_table())
+      record["settings"][std::string(setting.name)] = setting.get(settings);
+  }
+  return json_text(record);
+}
+
+std::string version_in(const std::string& record) {
+  return words_for(member(Json::parse(record, nullptr, false), "version"));
+}
+
+std::optional<std::string> difference_between(const std::string& earlier, const std::string& now) {
+  const Json then = Json::parse(earlier, nullptr, false), today = Json::parse(now);
+  if (!then.is_object() || !then.contains("settings")) return "by another program than hst-recon";
+  const auto differs = [&](std::string_view key) { return member(then, key) != member(today, key); };
+  if (differs("format_version") || has_unknown_setting(then, today))
+    return concat("by a later version of hst (", words_for(member(then, "version")), ")");
+
+  const std::string other_scan =
+      concat("from another scan (", words_for(member(then, "scan")), "), or an input file has changed since");
+  // Another scan brings another centre with it, and other flats another fingerprint, so both are named.
+  const bool same_inputs = !differs("fingerprint");
+  std::string changes;
+  for (const Setting& setting : settings_table()) {
+    Json old_value = member(member(then, "settings"), setting.name);
+    if (old_value.is_null()) old_value = setting.get({});  // A new setting's default does what was done without it.
+    const Json new_value = member(member(today, "settings"), setting.name);
+    if (setting.affects == Setting::Affects::volume && old_value != new_value)
+      changes += concat(changes.empty() ? "with" : ", and", " --", setting.name, ' ', words_for(old_value), ", not ",
+                        words_for(new_value));
+  }
+  if (!same_inputs) return changes.empty() ? other_scan : concat(other_scan, ", and ", changes);
+  if (!changes.empty()) return changes;
+  for (const char* key : {"shape", "dtype", "first_slice", "slice_step", "units", "scaling_factor", "offset"})
+    if (differs(key))
+      return concat("with the ", key, ' ', words_for(member(then, key)), ", not ", words_for(member(today, key)));
+  return std::nullopt;
+}
+
+}  // namespace hst

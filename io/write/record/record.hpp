@@ -1,0 +1,33 @@
+// What made a volume, as one line of JSON. Every output and every unfinished run holds one.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hst/sink.hpp"
+#include "io/write/record/request.hpp"
+
+namespace hst {
+
+// Of the record and of the layout of all output formats. Additions do not change it.
+inline constexpr int output_format_version = 1;
+
+// The volume's settings as they are stored: a run that repeats them is not thereby allowed to replace anything.
+Settings settings_to_store(const VolumeInfo& volume);
+
+// "center", "tilt" or "roll"; empty unless the volume is a sweep.
+std::string swept_name(const VolumeInfo& volume);
+
+std::string make_record(const VolumeInfo& volume, const OutputRequest& request);
+
+// Whether hst made this text.
+inline bool is_record(std::string_view text) { return text.starts_with(R"({"program":"hst",)"); }
+
+// The version of hst that made a record.
+std::string version_in(const std::string& record);
+
+// Why a volume made as `earlier` says would not equal one made as `now` says, in words that follow "it was made".
+// An earlier version of hst is no such reason.
+std::optional<std::string> difference_between(const std::string& earlier, const std::string& now);
+
+}  // namespace hst
