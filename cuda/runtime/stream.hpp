@@ -46,7 +46,7 @@ class Stream {
   void zero(void* data, Index bytes) const;
 
   // A small buffer for the operation now being queued.
-  static constexpr Index scratch_bytes = 128 * kib;
+  static constexpr Index scratch_bytes = gpu_scratch_bytes;
   void* scratch();
 
  private:

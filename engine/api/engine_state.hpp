@@ -19,7 +19,7 @@ class EngineState {
     return hst::admit(backend_.device(), stream_, name, array);
   }
 
-  // One call's hold on the workplace. A second is refused, be it from another thread or from a callback.
+  // One call's hold on the engine. A second is refused, be it from another thread or from a callback.
   class Call {
    public:
     explicit Call(EngineState& state);
@@ -37,14 +37,15 @@ class EngineState {
   std::atomic<bool> busy_ = false;
 };
 
-// Holds the workplace for one operation, with the budgets in force.
+// Holds the engine for one operation, with the budgets in force.
 class Operation : EngineState::Call {
  public:
-  Operation(EngineState& state, const Settings& given) : Call(state), settings_(state.backend().begin_run(given)) {}
-  const Settings& settings() const { return settings_; }
+  Operation(EngineState& state, const Settings& given)
+      : Call(state), budgets_(state.backend().begin_run(Budgets::of(given))) {}
+  const Budgets& budgets() const { return budgets_; }
 
  private:
-  Settings settings_;
+  Budgets budgets_;
 };
 
 }  // namespace hst

@@ -1,9 +1,9 @@
 // An Engine's single operations.
 #include "engine/api/engine_state.hpp"
 #include "engine/images/frame_median.hpp"
-#include "engine/plan/planner.hpp"
+#include "filters/base/ranges.hpp"
 #include "filters/device/copy_view.hpp"
-#include "filters/project/whole_volumes.hpp"
+#include "filters/project/driver.hpp"
 #include "filters/stages/correct.hpp"
 #include "filters/stages/pack.hpp"
 #include "filters/stages/ramp.hpp"
@@ -89,8 +89,9 @@ void Engine::unpack(View<const float> packed, View<float> rows, float scaling) {
 void Engine::ramp_filter(View<float> rows) {
   const Operation operation(*state_, settings_);
   const Reachable values(*state_, "rows", rows);
-  RampFilter filter(state_->backend(),
-                    {rows.shape, settings_.filter, settings_.cutoff, settings_.padding, settings_.fft_layout});
+  Arena arena(state_->backend());
+  const RampFilter filter(arena,
+                          {rows.shape, settings_.filter, settings_.cutoff, settings_.padding, settings_.fft_layout});
   filter.apply(values.uploaded());
   values.download();
 }
@@ -107,14 +108,17 @@ void Engine::backproject(View<const float> projections, std::span<const double> 
   const auto [depth, rows, columns] = volume.shape;
   const Axis axis{*settings_.center, settings_.center_row.value_or((projections.shape.rows - 1) / 2.0),
                   settings_.tilt_deg, settings_.roll_deg};
-  BackprojectorSpec spec{settings_.projector, projections.shape, depth,
-                         rows_are_planes(axis, projections.shape.rows, depth)};
-  spec.burst = settings_.burst.value_or(spec.burst);
-  if (spec.projector == Projector::automatic)
-    spec.projector = fastest_projector(state_->backend().device(), settings_, spec.upright, depth);
+  const Detector detector{projections.shape.rows, projections.shape.columns, axis};
+  Arena arena(state_->backend());
+  BackprojectorSpec spec = choose_projector(arena.machine().device, {settings_.projector, settings_.burst},
+                                            rows_are_planes(detector, depth), depth);
+  spec.projections = projections.shape;
+  spec.planes = depth;
+
   const Grid grid{rows, columns, (1 - columns) / 2.0, (rows - 1) / 2.0};
-  const auto projector = state_->backend().make_backprojector(spec);
-  projector->run({in.uploaded(), angles_deg, grid, centred_planes(axis, depth), out.view(), false, scaling});
+  ProjectorDriver(arena, Geometry(detector, {angles_deg.begin(), angles_deg.end()}), spec)
+      .run({in.uploaded(), positions_in({0, projections.shape.planes})},
+           {grid, centred_planes(axis, depth), out.view()}, false, scaling);
   out.download();
 }
 

@@ -1,7 +1,7 @@
 // An Engine's life, and its reconstructions.
 #include "engine/api/arrays.hpp"
+#include "engine/api/reconstruction.hpp"
 #include "engine/axis/find_axis.hpp"
-#include "engine/plan/job.hpp"
 #include "engine/settings/table.hpp"
 #include "filters/device/copy_view.hpp"
 
@@ -34,7 +34,7 @@ Shape Engine::volume_shape(const Scan& scan) const {
   check_scan(info, settings_);
   Settings trial = with_trial_center(info, settings_);
   const std::optional<Region> region = std::exchange(trial.region, std::nullopt);
-  const Shape whole = make_job(info, trial).shape();
+  const Shape whole = make_job(info, trial).volume.shape;
   return region ? Shape{whole.planes, region->rows.size(), region->columns.size()} : whole;
 }
 
@@ -50,13 +50,15 @@ Report Engine::reconstruct(const Scan& scan, const std::function<AnyView(const V
   const Operation operation(*state_, settings_);
   const ArraySource source(*state_, scan);
   ArraySink sink(*state_, scan, volume_for);
-  return hst::reconstruct(state_->backend(), source, sink, operation.settings(), observer);
+  return Reconstruction(std::array<Backend*, 1>{&state_->backend()}, operation.budgets(), source, settings_, observer)
+      .complete(sink);
 }
 
 Report Engine::reconstruct(const Source& source, Sink& sink, const Observer& observer) {
   const Operation operation(*state_, settings_);
   if (const auto projections = source.on_gpu()) state_->admit("projections", *projections);
-  return hst::reconstruct(state_->backend(), source, sink, operation.settings(), observer);
+  return Reconstruction(std::array<Backend*, 1>{&state_->backend()}, operation.budgets(), source, settings_, observer)
+      .complete(sink);
 }
 
 }  // namespace hst

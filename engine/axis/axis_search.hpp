@@ -3,16 +3,27 @@
 
 #include <string>
 
+#include "engine/methods/sinograms.hpp"
 #include "engine/run/scan_session.hpp"
 
 namespace hst {
 
 struct AxisQuestion {
-  Settings settings;  // Those that decide what the projections hold, with no geometry.
-  Axis start;         // In raw pixels.
+  const Job& job;  // That of the volume, about the start.
+  Axis start;      // In raw pixels.
   bool center_is_given = false;
   bool find_center = false, find_tilt = false, find_roll = false;
 };
+
+// Rows of some projections after the stages that serve the search, as sinograms.
+inline Job search_job(const Job& volume, Index bin, std::vector<Index> projections, Range rows,
+                      std::optional<Filtering> filtering = std::nullopt) {
+  Chain chain = volume.chain.for_search(bin);
+  const auto method =
+      std::make_shared<Sinograms>(std::ssize(projections), chain.output().columns, std::move(filtering));
+  return {volume.scan, volume.flat_average,         std::move(projections), std::move(chain),
+          method,      {rows.begin, rows.size(), 1}};
+}
 
 struct AxisAnswer {
   Axis axis;

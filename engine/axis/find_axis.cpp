@@ -13,27 +13,17 @@ bool sweeps(const Settings& settings, AxisParameter parameter) {
 
 double sweep_middle(const Settings& settings) { return (settings.sweep->from + settings.sweep->to) / 2; }
 
-AxisQuestion question_for(const ScanInfo& scan, const Settings& settings) {
+AxisQuestion question_for(const Job& job, const Settings& settings) {
   const auto named = [&](AxisParameter parameter) {
     return std::count(settings.align.begin(), settings.align.end(), parameter) > 0;
   };
-  const Index used_rows = scan.rows / settings.bin * settings.bin;
-  AxisQuestion question;
-  question.start = {*with_trial_center(scan, settings).center, settings.center_row.value_or((used_rows - 1) / 2.0),
-                    sweeps(settings, AxisParameter::tilt) ? sweep_middle(settings) : settings.tilt_deg,
-                    sweeps(settings, AxisParameter::roll) ? sweep_middle(settings) : settings.roll_deg};
+  AxisQuestion question{job, job.chain.detectors().front().axis};
+  if (sweeps(settings, AxisParameter::tilt)) question.start.tilt_deg = sweep_middle(settings);
+  if (sweeps(settings, AxisParameter::roll)) question.start.roll_deg = sweep_middle(settings);
   question.center_is_given = settings.center.has_value();
   question.find_center = !settings.center || named(AxisParameter::center);
   question.find_tilt = named(AxisParameter::tilt);
   question.find_roll = named(AxisParameter::roll);
-
-  Settings& plain = question.settings;
-  plain.input = settings.input;
-  plain.flat_average = settings.flat_average;
-  plain.zingers = settings.zingers;
-  plain.center = (scan.columns - 1) / 2.0;
-  plain.half_acquisition = HalfAcquisition::off;
-  plain.units = Units::pixel;
   return question;
 }
 
@@ -52,9 +42,9 @@ bool needs_axis_search(const Settings& settings) {
   return !settings.align.empty() || (!settings.center && !sweeps(settings, AxisParameter::center));
 }
 
-Settings find_axis(ScanSession& session, const Settings& settings) {
+Settings find_axis(ScanSession& session, const Job& trial, const Settings& settings) {
   const ScanInfo& scan = session.scan();
-  const AxisQuestion question = question_for(scan, settings);
+  const AxisQuestion question = question_for(trial, settings);
   const bool tilted = question.start.tilt_deg != 0 || question.find_tilt;
   const AxisAnswer answer = std::min(scan.columns, scan.projections) < 8
                                 ? AxisAnswer{question.start, "the scan is too small"}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/run/scan_session.hpp"
+#include "hst/settings.hpp"
 
 namespace hst {
 
@@ -10,7 +11,7 @@ Settings with_trial_center(const ScanInfo& scan, Settings settings);
 bool needs_axis_search(const Settings& settings);
 
 // The settings with the centre found, if none is given, and with the values that `align` names refined. The values are
-// rounded as they are printed, so that giving them back repeats the run.
-Settings find_axis(ScanSession& session, const Settings& settings);
+// rounded as they are printed, so that giving them back repeats the run. `trial` is the job with the trial centre.
+Settings find_axis(ScanSession& session, const Job& trial, const Settings& settings);
 
 }  // namespace hst

@@ -3,6 +3,7 @@
 
 #include "engine/run/scan_session.hpp"
 #include "filters/axis/sharpness.hpp"
+#include "filters/project/driver.hpp"
 
 namespace hst {
 
@@ -16,9 +17,9 @@ struct Focus {
 class FocusMeter {
  public:
   // It holds the rows that planes within `leeway` raw pixels of `around` can reach.
-  FocusMeter(ScanSession& session, Settings settings, Index bin, double center_row, const Focus& around, double leeway);
+  FocusMeter(ScanSession& session, const Job& volume, Index bin, double center_row, const Focus& around, double leeway);
 
-  Index bin() const { return job_.settings.bin; }
+  Index bin() const { return bin_; }
   // Of the disc that is scored, in binned pixels.
   double radius() const { return radius_; }
 
@@ -26,18 +27,25 @@ class FocusMeter {
   std::vector<double> scores(const std::vector<Focus>& trials);
 
  private:
+  struct Tools {
+    Tools(Arena& arena, const Geometry& geometry, const BackprojectorSpec& spec, const Grid& grid, double radius);
+
+    View<float> projections;
+    Allocation<float> slices;
+    ProjectorDriver projector;
+    Sharpness sharpness;
+  };
+
   Plane plane_of(const Focus& focus) const;
 
   ScanSession& session_;
-  Job job_;
+  Index bin_;
   double center_row_, radius_;
   Grid grid_;
   Range rows_;
   Index planes_a_call_;
-  ScanSession::Hold held_;
-  Buffer projections_, slices_;
-  std::unique_ptr<Backprojector> projector_;
-  std::optional<Sharpness> sharpness_;
+  Arena arena_;
+  std::optional<Tools> tools_;
 };
 
 }  // namespace hst

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/plan/job.hpp"
+#include "engine/plan/make_job.hpp"
 #include "filters/axis/sharpness.hpp"
 
 namespace hst {
@@ -14,21 +14,22 @@ namespace hst {
 // region move with the axis, and would pass for detail.
 double covered_radius(const Detector& detector, std::span<const Plane> planes);
 
-class SweepScorer {
+class SweepScorer final : public Inspector {
  public:
-  SweepScorer(Backend& backend, const Job& job);
+  explicit SweepScorer(const VolumeJob& sweep);
 
-  void add(View<const float> slices, Range planes);
+  Look bind(const Shape& largest, Arena& arena) override;
 
   const std::vector<double>& scores() const { return scores_; }
   // Warns if it is not to be trusted. Empty if the region holds nothing to score.
   std::optional<double> best(const Observer& observer) const;
 
  private:
-  Backend& backend_;
-  const Job& job_;
-  std::optional<Sharpness> sharpness_;
-  std::vector<double> scores_;
+  std::shared_ptr<const Fbp> fbp_;
+  std::string_view name_;
+  std::vector<double> values_, scores_;
+  bool full_turn_;
+  double radius_;
 };
 
 }  // namespace hst

@@ -75,7 +75,7 @@ AxisAnswer find_tilted_axis(ScanSession& session, const AxisQuestion& question) 
   Focus focus{start.center, 0, start.tilt_deg, start.roll_deg};
   std::string doubt = is_full_turn(scan.angles_deg) ? "" : "a tilted axis can be placed only from a full turn";
   for (Index bin = coarsest; bin >= 1; bin /= 2) {
-    FocusMeter meter(session, question.settings, bin, start.center_row, focus, bin == coarsest ? scan.rows : 12 * bin);
+    FocusMeter meter(session, question.job, bin, start.center_row, focus, bin == coarsest ? scan.rows : 12 * bin);
     if (bin == coarsest) {
       const double center_reach = !question.center_is_given                ? scan.columns / 4.0
                                   : question.find_center || center_follows ? scan.columns / 12.0

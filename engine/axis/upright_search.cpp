@@ -15,12 +15,14 @@ namespace {
 class BlendedViews final : public Sink {
  public:
   // Rows that do not fill a line are left out.
-  BlendedViews(ScanSession& session, const Settings& settings, std::vector<Blend> views, Range rows, Index rows_a_line)
+  BlendedViews(ScanSession& session, const Job& job, std::vector<Blend> views, Range rows, Index rows_a_line)
       : views_(std::move(views)),
         rows_a_line_(rows_a_line),
         shape_{rows.size() / rows_a_line, std::ssize(views_), session.scan().columns},
-        held_(session.hold_on_host(shape_.size() * (bytes_of<double> + bytes_of<float>))),
-        sums_(shape_.size()),
+        arena_(session.machine(), &session.backend()),
+        sums_(arena_.take_on_host<double>(shape_.size()).view(shape_)),
+        values_(arena_.take_on_host<float>(shape_.size()).view(shape_)),
+        held_(session, arena_.footprint()),
         locks_(shape_.planes) {
     std::vector<Index> projections;
     for (const Blend& view : views_) projections.insert(projections.end(), {view.first, view.second});
@@ -35,13 +37,12 @@ class BlendedViews final : public Sink {
       use(views_[view].first, 1 - views_[view].share_of_second);
       use(views_[view].second, views_[view].share_of_second);
     }
-    session.run_aside(sinogram_job(make_job(session.scan(), settings, {}, std::move(projections)), Product::attenuation,
-                                   {rows.begin, shape_.planes * rows_a_line, 1}),
-                      {this});
-    values_.assign(sums_.begin(), sums_.end());
+    const Range used{rows.begin, rows.begin + shape_.planes * rows_a_line};
+    session.run_aside(session.plan_aside(search_job(job, 1, std::move(projections), used)), this);
+    std::copy_n(sums_.data, shape_.size(), values_.data);
   }
 
-  View<const float> view() const { return dense_view(values_.data(), shape_); }
+  View<const float> view() const { return values_; }
 
  private:
   void begin(const VolumeInfo& /*volume*/) override {}
@@ -52,7 +53,7 @@ class BlendedViews final : public Sink {
     const std::lock_guard lock(locks_[row / rows_a_line_]);
     for (Index k = projections.begin; k < projections.end; ++k, values += shape_.columns)
       for (const auto& [view, share] : uses_[k]) {
-        double* sums = dense_view(sums_.data(), shape_).row(row / rows_a_line_, view);
+        double* sums = sums_.row(row / rows_a_line_, view);
         for (Index u = 0; u < shape_.columns; ++u) sums[u] += share * values[u];
       }
   }
@@ -60,10 +61,11 @@ class BlendedViews final : public Sink {
   std::vector<Blend> views_;
   Index rows_a_line_;
   Shape shape_;
+  Arena arena_;
+  View<double> sums_;
+  View<float> values_;
   ScanSession::Hold held_;
   std::vector<std::vector<std::pair<Index, double>>> uses_;  // For each projection: a view, and its share in it.
-  std::vector<double> sums_;
-  std::vector<float> values_;
   std::vector<std::mutex> locks_;
 };
 
@@ -82,7 +84,7 @@ class MirrorSearch {
         // Few rows are made up for by many pairs.
         opposite_(opposite_views(session.scan().angles_deg,
                                  std::clamp<Index>(256 * rows_a_line_ / session.scan().rows, 4, 64))),
-        blends_(session, question.settings, opposite_.views, {0, session.scan().rows}, rows_a_line_),
+        blends_(session, question.job, opposite_.views, {0, session.scan().rows}, rows_a_line_),
         views_{blends_.view(), static_cast<double>(rows_a_line_),
                binned_position(question.start.center_row, rows_a_line_),
                is_full_turn(session.scan().angles_deg) ? 0.02 : 0.2} {}
@@ -131,14 +133,13 @@ struct SinogramCheck {
   std::optional<MassCenter> mass;
 };
 
-SinogramCheck check_on_sinogram(ScanSession& session, const Settings& settings, Range line, ThreadPool& threads) {
+SinogramCheck check_on_sinogram(ScanSession& session, const Job& job, Range line, ThreadPool& threads) {
   const ScanInfo& scan = session.scan();
   const Index count = std::min<Index>(scan.rows, 8),
               first = std::clamp<Index>((line.begin + line.end - count) / 2, 0, scan.rows - count);
   const auto steps = static_cast<Index>(std::clamp(std::round(180 / typical_step(scan.angles_deg)), 16.0, 4096.0));
   const Index angles = std::max<Index>(std::min({steps, scan.projections, affordable_rows(session)}), 1);
-  const BlendedViews sinogram(session, settings, half_turn_views(scan.angles_deg, angles), {first, first + count},
-                              count);
+  const BlendedViews sinogram(session, job, half_turn_views(scan.angles_deg, angles), {first, first + count}, count);
   return {minimise_wedge_metric(sinogram.view(), threads), fit_mass_center(sinogram.view())};
 }
 
@@ -174,7 +175,7 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
   SinogramCheck check;
   const auto& [wedge, mass] = check;
   if (!rolled && given_roll == 0 && mirror.gap_steps() <= 3 && (in_reach || !answer.doubt.empty()))
-    check = check_on_sinogram(session, question.settings, mirror.rows_of(match.richest_line), threads);
+    check = check_on_sinogram(session, question.job, mirror.rows_of(match.richest_line), threads);
   // It is off by up to the way that the sample moves in one step.
   const double tolerance =
       std::max(1.0, scan.columns / 4.0 * radians(std::min(typical_step(scan.angles_deg), 180.0 / 16)));

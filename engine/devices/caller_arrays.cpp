@@ -64,10 +64,7 @@ void check_settings(const Settings& settings) {
   validate(settings);
   if (settings.device.find(',') != std::string::npos)
     throw UsageError(concat("device ", settings.device, ": an engine works on one GPU; make one for each"));
-  for (const char* name :
-       {"flats", "darks", "angles", "skip-missing", "output", "parts", "preview", "report", "overwrite", "resume"})
-    if (const Setting& setting = find_setting(name); setting.get(settings) != setting.get({}))
-      throw UsageError(concat("the setting '", name, "' is for files, and means nothing for data in memory"));
+  check_scope(settings, Scope::whole_scans);
 }
 
 Memory admit(const DeviceInfo& device, void* cuda_stream, std::string_view name, const AnyConstView& array) {

@@ -27,16 +27,17 @@ std::string joined_names(std::span<Backend* const> devices) {
   return text;
 }
 
-DeviceList::DeviceList(Settings settings, const Observer& observer, Index most) : settings_(std::move(settings)) {
-  const std::vector<std::string> names = split_devices(settings_.device);
+DeviceList::DeviceList(const Settings& settings, const Observer& observer, Index most)
+    : budgets_(Budgets::of(settings)) {
+  const std::vector<std::string> names = split_devices(settings.device);
   std::vector<std::future<std::unique_ptr<Backend>>> others;
   for (const std::string& name : std::span(names).subspan(1)) others.push_back(start_opening(name));
-  add(open_backend(names.front(), static_cast<int>(settings_.threads.value_or(0)), observer));
+  add(open_backend(names.front(), static_cast<int>(settings.threads.value_or(0)), observer));
   for (auto& other : others) {
     add(other.get());
     announce(*backends_.back(), observer);
   }
-  if (settings_.device == "auto" && backends_.front()->device().is_gpu) add_peers(most, observer);
+  if (settings.device == "auto" && backends_.front()->device().is_gpu) add_peers(most, observer);
   if (backends_.size() > 1) reuse();  // Each claim of slabs is a run of the pipeline.
 }
 
@@ -51,12 +52,12 @@ void DeviceList::reuse() {
 
 void DeviceList::share_among(Index processes) {
   const DeviceInfo& first = backends_.front()->device();
-  if (first.is_gpu && processes > 1 && !settings_.gpu_memory_bytes)
-    settings_.gpu_memory_bytes = usable_gpu_bytes(first.ordinal) / processes;
+  if (first.is_gpu && processes > 1 && !budgets_.gpu_bytes)
+    budgets_.gpu_bytes = usable_gpu_bytes(first.ordinal) / processes;
 }
 
-Settings DeviceList::begin_run() {
-  Settings budgets = settings_;
+Budgets DeviceList::begin_run() {
+  Budgets budgets = budgets_;
   for (ReusingBackend* pool : pools_) budgets = pool->begin_run(budgets);  // Each can only lower them.
   return budgets;
 }

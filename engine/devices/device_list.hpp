@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/devices/budgets.hpp"
 #include "filters/device/backend.hpp"
 #include "hst/observer.hpp"
-#include "hst/settings.hpp"
 
 namespace hst {
 
@@ -21,7 +21,7 @@ class DeviceList {
  public:
   // Takes the device, the budgets and the threads from the settings. auto is the first GPU and those like it, up to
   // `most` in all, or else the CPU. The observer hears of each.
-  DeviceList(Settings settings, const Observer& observer, Index most = INT64_MAX);
+  DeviceList(const Settings& settings, const Observer& observer, Index most = INT64_MAX);
 
   std::span<Backend* const> all() const { return pointers_; }
 
@@ -29,14 +29,14 @@ class DeviceList {
   void reuse();
   // Leaves room for other processes on the same GPUs, unless the settings gave a budget.
   void share_among(Index processes);
-  // Gives the budgets and the threads for the next run.
-  Settings begin_run();
+  // Call it before each run.
+  Budgets begin_run();
 
  private:
   void add(std::unique_ptr<Backend> backend);
   void add_peers(Index most, const Observer& observer);
 
-  Settings settings_;
+  Budgets budgets_;
   std::vector<std::unique_ptr<Backend>> backends_;
   std::vector<Backend*> pointers_;
   std::vector<ReusingBackend*> pools_;

@@ -1,6 +1,7 @@
 #include "engine/devices/reusing_backend.hpp"
 
 #include <algorithm>
+#include <any>
 #include <list>
 #include <mutex>
 
@@ -73,10 +74,13 @@ class ReusingBackend::Pool : public std::enable_shared_from_this<Pool> {
   }
 
   // The thing is in use for as long as a copy of the result lives.
-  template <class Thing, class Make>
-  std::shared_ptr<Thing> lease(const std::string& key, Index bytes, bool on_host, const Make& make) {
+  template <class Thing, class Key, class Make>
+  std::shared_ptr<Thing> lease(const Key& key, Index bytes, bool on_host, const Make& make) {
     const std::lock_guard lock(mutex_);
-    auto found = std::find_if(items_.begin(), items_.end(), [&](const Item& it) { return it.idle && it.key == key; });
+    auto found = std::find_if(items_.begin(), items_.end(), [&](const Item& it) {
+      const Key* kept = std::any_cast<Key>(&it.key);
+      return it.idle && kept != nullptr && *kept == key;
+    });
     if (found == items_.end()) {
       Account& account = on_host || !info_.is_gpu ? host_ : gpu_;
       drop_idle([&](const Item& item) { return item.account == &account && account.held + bytes > account.budget; });
@@ -103,18 +107,18 @@ class ReusingBackend::Pool : public std::enable_shared_from_this<Pool> {
     return leased;
   }
 
-  Settings begin_run(Settings settings) {
+  Budgets begin_run(Budgets budgets) {
     const std::lock_guard lock(mutex_);
     ++run_;
     drop_idle([&](const Item& item) { return item.last_run < run_ - runs_kept; });
-    host_.renew(usable_host_bytes(host_.held), settings.memory_bytes);
-    settings.memory_bytes = host_.budget;
+    host_.renew(usable_host_bytes(host_.held), budgets.host_bytes);
+    budgets.host_bytes = host_.budget;
     if (info_.is_gpu) {
-      gpu_.renew(usable_gpu_bytes(info_.ordinal, gpu_.held), settings.gpu_memory_bytes);
-      settings.gpu_memory_bytes = gpu_.budget = std::min(gpu_.budget, gpu_.usable);
+      gpu_.renew(usable_gpu_bytes(info_.ordinal, gpu_.held), budgets.gpu_bytes);
+      budgets.gpu_bytes = gpu_.budget = std::min(gpu_.budget, gpu_.usable);
     }
     drop_idle([](const Item& item) { return item.account->held > item.account->budget; });
-    return settings;
+    return budgets;
   }
 
   Index budget_bytes() {
@@ -125,10 +129,10 @@ class ReusingBackend::Pool : public std::enable_shared_from_this<Pool> {
 
  private:
   struct Item {
-    Item(std::string name, std::shared_ptr<void> made, Index size, Account* charged)
+    Item(std::any name, std::shared_ptr<void> made, Index size, Account* charged)
         : key(std::move(name)), thing(std::move(made)), bytes(size), account(charged) {}
 
-    std::string key;
+    std::any key;
     std::shared_ptr<void> thing;
     Index bytes;
     Account* account;
@@ -171,7 +175,7 @@ ReusingBackend::~ReusingBackend() {
   }
 }
 
-Settings ReusingBackend::begin_run(Settings settings) { return pool_->begin_run(std::move(settings)); }
+Budgets ReusingBackend::begin_run(Budgets asked) { return pool_->begin_run(asked); }
 Index ReusingBackend::budget_bytes() const { return pool_->budget_bytes(); }
 Index ReusingBackend::allocations() const { return pool_->allocations(); }
 
@@ -181,7 +185,7 @@ std::unique_ptr<Backend> ReusingBackend::another_queue() {
 
 Buffer ReusingBackend::lease_buffer(Index bytes, bool staging) {
   queue_.wait();  // As freeing would have, for work that still uses a buffer that was given back.
-  auto leased = pool_->lease<Buffer>(concat(staging ? "staging " : "buffer ", bytes), bytes, staging, [&] {
+  auto leased = pool_->lease<Buffer>(std::pair(staging, bytes), bytes, staging, [&] {
     return std::make_shared<Buffer>(staging ? queue_.allocate_staging(bytes) : queue_.allocate(bytes));
   });
   void* data = leased->as<void>();
@@ -192,21 +196,14 @@ Buffer ReusingBackend::allocate(Index bytes) { return lease_buffer(bytes, false)
 Buffer ReusingBackend::allocate_staging(Index bytes) { return lease_buffer(bytes, true); }
 
 std::unique_ptr<Fft> ReusingBackend::plan_fft(const FftShape& shape) {
-  const std::string key =
-      concat("fft ", number_, ' ', shape.count, ' ', shape.height, ' ', shape.length, shape.real ? " real" : "");
   return std::make_unique<LeasedFft>(
-      pool_->lease<Fft>(key, shape.bytes(), false, [&] { return queue_.plan_fft(shape); }));
+      pool_->lease<Fft>(std::pair(number_, shape), shape.bytes(), false, [&] { return queue_.plan_fft(shape); }));
 }
 
 std::unique_ptr<Backprojector> ReusingBackend::make_backprojector(const BackprojectorSpec& spec) {
-  std::string key = "projector";
-  for (const Index field : std::initializer_list<Index>{
-           number_, static_cast<Index>(spec.projector), spec.projections.planes, spec.projections.rows,
-           spec.projections.columns, spec.planes, spec.upright, spec.portable, spec.burst, spec.symmetry.members,
-           spec.symmetry.quarters, spec.max_texture_side})
-    key += concat(' ', field);
-  return std::make_unique<LeasedBackprojector>(pool_->lease<Backprojector>(
-      key, spec.device_bytes(device().is_gpu), false, [&] { return queue_.make_backprojector(spec); }));
+  return std::make_unique<LeasedBackprojector>(
+      pool_->lease<Backprojector>(std::pair(number_, spec), spec.footprint(device().is_gpu).on_device(), false,
+                                  [&] { return queue_.make_backprojector(spec); }));
 }
 
 }  // namespace hst

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "engine/devices/budgets.hpp"
 #include "filters/device/backend.hpp"
-#include "hst/settings.hpp"
 
 namespace hst {
 
@@ -14,10 +14,10 @@ class ReusingBackend final : public Backend {
   explicit ReusingBackend(std::unique_ptr<Backend> backend);
   ~ReusingBackend() override;
 
-  // Call it before each run, and run with the settings that it gives. They have budgets that count the pool as free
+  // Call it before each run, and run with the budgets that it gives. They count the pool as free
   // and stay the same while the free memory roughly does, so that equal scans get equal plans. The pool keeps within
   // them, and lets go of what the last few runs did not use.
-  Settings begin_run(Settings settings);
+  Budgets begin_run(Budgets asked);
   // The GPU's, or the host's for the CPU; 0 before the first run.
   Index budget_bytes() const;
   // How many things the pool did not have.

@@ -5,10 +5,10 @@
 #include <condition_variable>
 #include <thread>
 
+#include "engine/devices/budgets.hpp"
 #include "engine/devices/open_device.hpp"
+#include "engine/live/memory.hpp"
 #include "engine/live/series.hpp"
-#include "engine/live/setup.hpp"
-#include "engine/live/window.hpp"
 #include "filters/base/thread_pool.hpp"
 #include "filters/device/copy_view.hpp"
 
@@ -18,31 +18,25 @@ class Live::State {
  public:
   State(const LiveSpec& spec, const Settings& settings, Observer observer, void* cuda_stream)
       : spec_(spec),
-        job_(live_job(spec, settings)),
+        job_(make_live_job(spec, settings, observer)),
         observer_(std::move(observer)),
         stream_(cuda_stream),
         backend_(open_backend(settings.device, static_cast<int>(settings.threads.value_or(0)), observer_)),
-        machine_(live_machine(*backend_, job_, spec)),
+        machine_(LiveMemory::checked(machine_of(std::array{backend_.get()}, Budgets::of(settings)), job_, spec)),
+        arena_(machine_, backend_.get()),
+        memory_(arena_, job_, spec),
         pusher_queue_(backend_->another_queue()),
         upload_queue_(backend_->another_queue()),
         copiers_(std::min(machine_.threads, 8)),
-        series_(job_.scan),
-        slots_(spec.queue),
-        window_(*backend_, job_, spec.window),
-        said_off_(settings.half_acquisition == HalfAcquisition::off) {
-    const Shape shape{spec.queue, spec.rows, spec.columns};
-    host_memory_ = backend_->allocate_staging(shape.size() * sample_bytes(spec.type));
-    on_host_ = on_device_ = {host_memory_.as<void>(), spec.type, shape};
-    if (machine_.device.is_gpu) {
-      device_memory_ = backend_->allocate(host_memory_.bytes());
-      on_device_.data = device_memory_.as<void>();
-    }
+        series_(job_.detector),
+        slots_(spec.queue) {
+    backend_->wait();
     worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
   }
 
   void push_references(Reference kind, const AnyConstView& frames) {
     const char* name = kind == Reference::flat ? "flats" : "darks";
-    if (job_.settings.input != InputKind::counts)
+    if (job_.chain.input() != InputKind::counts)
       throw UsageError(concat(name, ": the setting input says that the frames are corrected already"));
     const Memory memory = admit_frames(name, frames);
     const auto lock = lock_of(push_mutex_);
@@ -65,7 +59,7 @@ class Live::State {
     if (frames.type != spec_.type)
       throw UsageError(concat("projections: they must be ", name_of(spec_.type), ", not ", name_of(frames.type)));
     const auto held = lock_of(push_mutex_);
-    if (!references_ || series_.is_open()) renew_references();
+    if (!has_references_ || series_.is_open()) renew_references();
     Index taken = 0;
     for (Index k = 0; k < frames.shape.planes; ++k) {
       const auto has_room = [&] { return queued_ - finished_ < spec_.queue; };
@@ -94,16 +88,16 @@ class Live::State {
     refuse_callback(window_mutex_);
     catch_up();
     const auto held = lock_of(window_mutex_);
-    use(window_);
+    use(memory_.window);
     const std::lock_guard lock(mutex_);
-    status_.in_window = window_.count();
+    status_.in_window = memory_.window.count();
     return status_;
   }
 
   // For a request, which holds the window. It warns once.
   void judge_window() {
     if (warned_) return;
-    const std::string doubt = window_.doubt(said_off_);
+    const std::string doubt = memory_.window.doubt();
     warned_ = !doubt.empty();
     if (warned_) observer_.warn(doubt);
   }
@@ -115,8 +109,9 @@ class Live::State {
   Memory admit(std::string_view name, const AnyConstView& array) const {
     return hst::admit(machine_.device, stream_, name, array);
   }
-  Shape volume_shape(Index bin) const { return window_.volume_shape(bin); }
+  Shape volume_shape(Index bin) const { return memory_.window.volume_shape(bin); }
   const DeviceInfo& device() const { return machine_.device; }
+  Machine spare() const { return machine_.less(arena_.footprint()); }
   const LiveSpec& spec() const { return spec_; }
   const Observer& observer() const { return observer_; }
 
@@ -176,22 +171,25 @@ class Live::State {
   }
 
   void renew_references() {
-    const bool counts = job_.settings.input == InputKind::counts;
+    const bool counts = job_.chain.input() == InputKind::counts;
     if (counts && series_.info().flats.empty())
       throw UsageError("push flats before the first projection, or say with the setting input that none are needed");
-    if (counts && series_.info().darks == 0 && !references_) observer_.warn("there are no darks; they are taken as 0");
+    if (counts && series_.info().darks == 0 && !has_references_)
+      observer_.warn("there are no darks; they are taken as 0");
     catch_up();       // The frames in the queue belong to the old ones.
     series_.close();  // Were they refused, the next ones must not be averaged with them.
-    references_.emplace(*pusher_queue_, series_, job_.settings, Range{0, spec_.rows}, machine_, observer_);
+    has_references_ = false;
+    memory_.references.load(*pusher_queue_, series_, Average::mean, machine_, observer_);
+    has_references_ = true;
   }
 
   // One thread cannot copy as fast as a detector sends.
   void fill(Index slot, const AnyConstView& frame, Memory memory) {
     if (memory == Memory::device) {
-      copy_view(*pusher_queue_, on_device_.planes({slot, slot + 1}), frame);
+      copy_view(*pusher_queue_, memory_.on_device.planes({slot, slot + 1}), frame);
       return pusher_queue_->wait();
     }
-    const AnyView to = on_host_.planes({slot, slot + 1});
+    const AnyView to = memory_.on_host.planes({slot, slot + 1});
     const Index piece_rows = ceil_div(512 * kib, spec_.columns * sample_bytes(spec_.type));
     if (piece_rows >= spec_.rows) return copy_on_host(to, frame);
     copiers_.for_each(ceil_div(spec_.rows, piece_rows), [&](Index piece, int) {
@@ -204,7 +202,7 @@ class Live::State {
   void upload(Range frames) {
     for (Index k = frames.begin; k < frames.end && machine_.device.is_gpu; ++k)
       if (const Range slot = Range{0, 1}.shifted(k % spec_.queue); slots_[slot.begin].memory == Memory::host)
-        copy_view(*upload_queue_, on_device_.planes(slot), read_only(on_host_.planes(slot)));
+        copy_view(*upload_queue_, memory_.on_device.planes(slot), read_only(memory_.on_host.planes(slot)));
   }
 
   void process(Range frames) {
@@ -212,11 +210,12 @@ class Live::State {
     std::vector<double> angles_deg;
     for (Index slot = slots.begin; slot < slots.end; ++slot) angles_deg.push_back(slots_[slot].angle_deg);
     const auto held = lock_of(window_mutex_);
-    const Index replaced = window_.add(read_only(on_device_.planes(slots)), angles_deg, *references_);
+    const Index replaced =
+        memory_.window.add(read_only(memory_.on_device.planes(slots)), angles_deg, memory_.references);
     const std::lock_guard lock(mutex_);
     status_.processed += frames.size();
-    status_.in_window = window_.count();
-    status_.replaced_values += replaced;
+    status_.in_window = memory_.window.count();
+    status_.replaced_values = replaced;
     finished_ = frames.end;
   }
 
@@ -249,25 +248,23 @@ class Live::State {
   }
 
   const LiveSpec spec_;
-  const Job job_;
+  const LiveJob job_;
   const Observer observer_;
   void* stream_;
   std::unique_ptr<Backend> backend_;
   const Machine machine_;
+  Arena arena_;
+  LiveMemory memory_;
   std::unique_ptr<Backend> pusher_queue_, upload_queue_;
 
   OwnedMutex push_mutex_;  // For these three.
   ThreadPool copiers_;
   LiveSeries series_;
-  std::optional<References> references_;  // Changed only while the queue is empty.
+  bool has_references_ = false;  // They change only while the queue is empty.
 
-  Buffer device_memory_, host_memory_;
-  AnyView on_host_, on_device_;  // The same on the CPU.
   std::vector<Slot> slots_;
 
-  OwnedMutex window_mutex_;
-  LiveWindow window_;
-  const bool said_off_;  // That this is no half acquisition.
+  OwnedMutex window_mutex_;  // For the window, and this.
   bool warned_ = false;
 
   mutable std::mutex mutex_;  // For all below.
@@ -306,7 +303,7 @@ LiveStatus Live::slices(std::span<const Cut> cuts, View<float> images) {
         throw UsageError("cuts: a position or a step is not finite, or lies beyond any volume");
   return state_->with_window([&](LiveWindow& window) {
     state_->judge_window();
-    window.slices(cuts, images, memory);
+    window.slices(cuts, images, memory, state_->spare());
   });
 }
 
@@ -315,7 +312,7 @@ LiveStatus Live::volume(Index bin, View<float> values) {
   check_shape("volume", values.shape, volume_shape(bin));
   return state_->with_window([&](LiveWindow& window) {
     state_->judge_window();
-    window.volume(bin, values, memory, state_->observer());
+    window.volume(bin, values, memory, state_->spare(), state_->observer());
   });
 }
 

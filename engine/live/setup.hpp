@@ -1,15 +1,22 @@
-// The checks that a live engine starts with.
+// What a live engine makes of its settings.
 #pragma once
 
-#include "engine/plan/planner.hpp"
+#include "engine/plan/make_chain.hpp"
 #include "hst/live.hpp"
 
 namespace hst {
 
-// That of a scan on this detector. Its angles stand for those to come.
-Job live_job(const LiveSpec& spec, Settings settings);
+struct LiveJob {
+  ScanInfo detector;  // It has no projections, and one series of flats.
+  Chain chain;
+  FilterSpec filter;
+  Grid grid;
+  Index depth = 0, bin = 1;
+  double voxel_length = 1;
+  HalfAcquisition
+      half_acquisition;  // As it was asked for. `auto` is taken as off: the shape cannot wait for the angles.
+};
 
-// Refuses what cannot fit before anything is allocated.
-Machine live_machine(Backend& backend, const Job& job, const LiveSpec& spec);
+LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Observer& observer);
 
 }  // namespace hst

@@ -1,55 +1,59 @@
 // The latest projections, filtered, on the device; and the slices and volumes that they give.
 #pragma once
 
-#include <optional>
-
-#include "engine/run/cleaning_chain.hpp"
-#include "engine/run/references.hpp"
+#include "engine/live/setup.hpp"
+#include "engine/pipeline/references.hpp"
 #include "filters/device/scratch_buffer.hpp"
-#include "hst/live.hpp"
+#include "filters/geometry/angles.hpp"
+#include "filters/project/reslice.hpp"
 
 namespace hst {
 
 // For one thread at a time. Each call returns when the device is done.
 class LiveWindow {
  public:
-  // `job` has the geometry and the stages of a scan on this detector.
-  LiveWindow(Backend& backend, Job job, Index capacity);
+  LiveWindow(Arena& arena, const LiveJob& job, Index capacity);
 
   // The most frames in one call of add().
-  static Index batch_size(const Job& job);
-  static Index device_bytes(const Job& job, Index capacity);
+  static Index batch_size(const LiveJob& job);
 
-  // The frames are on the device. Gives the number of values replaced.
+  // The frames are on the device. Gives the number of values replaced so far.
   Index add(const AnyConstView& frames, std::span<const double> angles_deg, const References& references);
+
   void clear() { added_ = 0; }
   void set_center(double center);
-  Index count() const { return std::min(added_, std::ssize(angles_deg_)); }
+  Index count() const { return std::min(added_, capacity_); }
 
   // Why a full window would give wrong values; empty if there is no reason.
-  std::string doubt(bool is_no_half_acquisition) const;
+  std::string doubt() const;
 
   Shape volume_shape(Index bin) const;
-  void slices(std::span<const Cut> cuts, View<float> images, Memory memory);
-  void volume(Index bin, View<float> values, Memory memory, const Observer& observer);
+
+  // A request takes what more it needs from `spare`, which is what the budgets have left.
+  void slices(std::span<const Cut> cuts, View<float> images, Memory memory, const Machine& spare);
+  void volume(Index bin, View<float> values, Memory memory, const Machine& spare, const Observer& observer);
 
  private:
-  View<float> clean(const AnyConstView& frames, const References& references);
+  bool is_widened() const { return job_.half_acquisition == HalfAcquisition::on; }
+  std::span<const double> angles_deg() const { return {angles_deg_, static_cast<std::size_t>(count())}; }
+  // [row][slot][column], so that a slice reads memory that lies together.
+  View<float> sinograms() const;
   AngularWeights angular() const;
   std::vector<float> weights() const;
-  View<float> room_for(View<float> result, Memory memory);
 
-  Backend& backend_;
-  const Job job_;
+  Backend* backend_;
+  const LiveJob& job_;
+  Index capacity_;
   double center_;  // On the binned detector.
-  Axis axis_;      // On the working one.
-  Buffer ring_, work_, mixes_, replaced_, sights_;
-  View<float> sinograms_;           // [row][slot][column], so that a slice reads memory that lies together.
-  std::vector<double> angles_deg_;  // For each slot.
+  Axis axis_;      // On the chain's last.
+  ChainRows rows_;
+  ChainRunner chain_;
+  ProjectionFilter filter_;
+  Allocation<float> ring_;
+  const FlatMix* mixes_;
+  ViewDirection* directions_;
+  double* angles_deg_;  // For each slot.
   Index added_ = 0;
-  CleaningChain cleaning_;
-  RampFilter ramp_;
-  ScratchBuffer result_;
 };
 
 }  // namespace hst

@@ -1,30 +1,57 @@
 #include "engine/plan/plan_text.hpp"
 
-#include "engine/settings/table.hpp"
+#include "engine/devices/device_list.hpp"
 
 namespace hst {
+namespace {
 
-std::string plan_text(const Job& job, const Plan& plan, const Machine& machine) {
-  const Shape shape = job.shape();
-  const ScanInfo& scan = job.scan;
-  std::string text =
-      concat("scan:      ", count_text(scan.projections, "projection"), " of ", scan.rows, " x ", scan.columns, ", ",
-             name_of(scan.type), "\nvolume:    ", count_text(shape.planes, "slice"), " of ", shape.rows, " x ",
-             shape.columns, ", ", name_of(job.settings.dtype), ", ",
-             size_text(shape.size() * sample_bytes(job.settings.dtype)), "\ndevice:    ", machine.device.name(), " (",
-             machine.device.model, ")", "\nprojector: ", name_of(plan.projector->projector));
-  if (plan.projector->projector == Projector::texture)
-    text += concat(", ", count_text(plan.groups.symmetry.members, "projection"), " a texel, bursts of ",
-                   plan.projector->texture_layers() * plan.groups.symmetry.members);
+std::string pass_text(const Pass& pass, std::span<Backend* const> devices) {
+  const auto& [job, plan, device_count, cached_rows] = pass;
+  const Machine& machine = plan.machine;
+  const std::vector<Band> bands = job.bands(plan, SliceSet(job.planes()));
+  std::string text = concat("stages:    ", job.chain.text(), "\nmethod:    ", job.method->text(plan));
+  text += concat("\nwork:      ", count_text(std::ssize(slabs_in(bands)), "slab"), " of up to ",
+                 count_text(plan.slab_planes, "slice"), ", from ", count_text(plan.batch_size(), "projection"),
+                 " at a time");
   text +=
-      concat("\nwork:      ", count_text(plan.slab_count(), "slab"), " of up to ",
-             count_text(plan.slab_planes, "slice"), ", from ", count_text(plan.batch_size(), "projection"),
-             " at a time", "\nreading:   ", count_text(std::ssize(plan.bands), "band"), " of up to ",
-             count_text(plan.band_rows, "row"), "\nthreads:   ", plan.readers, " reading, ", plan.writers, " writing",
-             "\nmemory:    ", size_text(plan.host_bytes), " of ", size_text(machine.host_bytes), " on the host");
+      concat("\nreading:   ", count_text(std::ssize(bands), "band"), " of up to ", count_text(plan.band_rows, "row"));
+  if (cached_rows > 0) text += concat(", through a cache of ", count_text(cached_rows, "decoded row"));
+  text += concat("\nthreads:   ", plan.loads.threads, " reading, ", plan.slabs.threads, " writing");
+  text += concat("\nmemory:    ", size_text(machine.host_share_of(plan.footprint)), " of ",
+                 size_text(machine.host_bytes), " on the host");
   if (machine.device.is_gpu)
-    text += concat(", ", size_text(plan.device_bytes), " of ", size_text(machine.device_bytes), " on the GPU");
-  return text + "\n";
+    text += concat(", ", size_text(plan.footprint.on_device()), " of ", size_text(machine.device_bytes), " on the GPU");
+  if (device_count > 1)
+    text += concat("\nshared by: ", joined_names(devices.first(device_count)), "; threads and memory are for each");
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices) {
+  const Job& job = plan.volume.last.job;
+  const ScanInfo& scan = (plan.volume.store ? plan.volume.store->pass.job : job).scan;
+  const DeviceInfo& device = plan.kept.machine.device;
+  const Shape shape = job.shape();
+  std::string text = concat("scan:      ", count_text(scan.projections, "projection"), " of ", scan.rows, " x ",
+                            scan.columns, ", ", name_of(scan.type));
+  text += concat("\nvolume:    ", count_text(shape.planes, "slice"), " of ", shape.rows, " x ", shape.columns, ", ",
+                 name_of(job.type), ", ", size_text(shape.size() * sample_bytes(job.type)));
+  text += concat("\ndevice:    ", device.name(), " (", device.model, ")\n");
+  if (plan.kept.cached_rows > 0) text += "cache:     every frame is decoded once, and kept in host memory\n";
+  if (plan.finds_axis) text += "axis:      to be found first; a half acquisition would widen the slices\n";
+
+  Index number = 0;
+  const auto add = [&](const Passes& passes, std::string_view purpose) {
+    if (const auto& store = passes.store)
+      text += concat("\npass ", ++number, ":    whole sinograms for the next pass, ", size_text(store->bytes()),
+                     store->in_memory ? " in memory\n" : " in a temporary file\n", pass_text(store->pass, devices));
+    text += concat("\npass ", ++number, ":    ", purpose, '\n', pass_text(passes.last, devices));
+  };
+  if (plan.range)
+    add(*plan.range, concat("the range of the values, from ", count_text(plan.range->last.job.slices.count, "slice")));
+  add(plan.volume, "the volume");
+  return text + '\n';
 }
 
 }  // namespace hst

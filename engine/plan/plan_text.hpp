@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "engine/plan/planner.hpp"
+#include "engine/plan/passes.hpp"
 
 namespace hst {
 
 // The lines that --dry-run prints.
-std::string plan_text(const Job& job, const Plan& plan, const Machine& machine);
+std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices);
 
 }  // namespace hst

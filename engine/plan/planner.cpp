@@ -2,216 +2,180 @@
 
 #include <algorithm>
 
-#include "engine/plan/footprint.hpp"
-#include "engine/settings/table.hpp"
+#include "engine/pipeline/pipeline.hpp"
+#include "engine/pipeline/slab_builder.hpp"
+#include "filters/base/ranges.hpp"
 
 namespace hst {
 namespace {
 
-bool has_tensor_cores(const DeviceInfo& device) { return device.compute_capability >= 80; }
+// Small enough to stay in the cache and to be pinned in no time, large enough to hide each copy's latency.
+constexpr Index piece_bytes = 2 * mib;
 
-// Rows that a slab shares with the next.
-Index shared_rows(const Job& job) { return most_rows(job, 1).binned - 1; }
-
-// Most rows between the slices are not needed, so each slice is a slab.
-bool is_sparse(const Job& job) { return job.sweep.empty() && job.slices.step > 8 + shared_rows(job); }
-
-Projector choose_projector(const Job& job, const DeviceInfo& device) {
-  const Projector asked = job.settings.projector;
-  if (!device.is_gpu) {
-    if (asked == Projector::automatic || asked == Projector::exact) return Projector::exact;
-    throw UsageError(concat("--projector ", name_of(asked), " needs a GPU; the CPU has the exact projector"));
+// The most rows that any slab of this thickness has, in the order of ChainRows.
+std::vector<Index> most_rows(const Job& job, Index slab_planes) {
+  std::vector<Index> most(job.chain.detectors().size());
+  for (Index slab = 0; slab < ceil_div(job.slices.count, slab_planes); ++slab) {
+    const ChainRows rows = job.rows_for(job.planes().piece(slab, slab_planes));
+    for (std::size_t i = 0; i < most.size(); ++i) most[i] = std::max(most[i], rows[i].size());
   }
-
-  if (asked == Projector::tensor && !job.upright())
-    throw UsageError("--projector tensor cannot do a tilted axis or a sweep; use texture or exact");
-  if (asked == Projector::tensor && !has_tensor_cores(device))
-    throw UsageError(concat("--projector tensor needs compute capability 8.0, which ", device.model, " lacks"));
-  if (asked != Projector::automatic) return asked;
-  return fastest_projector(device, job.settings, job.upright(), is_sparse(job) ? 1 : job.slices.count);
+  return most;
 }
 
-// What does not depend on the budgets.
-Plan start_plan(const Job& job, const Machine& machine) {
-  Plan plan;
-  Index most_members = 1;
-  if (job.product == Product::volume) {
-    plan.projector = BackprojectorSpec{.projector = choose_projector(job, machine.device), .upright = job.upright()};
-    plan.projector->burst = job.settings.burst.value_or(plan.projector->burst);
-    // Groups reorder the projections, and stripe removal needs them in order.
-    if (plan.projector->projector == Projector::texture && job.grid.is_symmetric() &&
-        job.settings.stripes == Stripes::none)
-      most_members = plan.projector->burst;
-  }
-  // A member may be off by the angle that moves the slice's edge by the texture unit's own step.
-  const double tolerance_deg = degrees(2.0 / 256 / static_cast<double>(job.grid.columns));
-  plan.groups = group_angles(job.angles_deg(), tolerance_deg, most_members);
-  if (plan.projector) plan.projector->symmetry = plan.groups.symmetry;
-  plan.reference_rows = job.rows_for({0, job.slices.count}).raw;
-  return plan;
-}
-
-bool fits(const Plan& plan, const Machine& machine) {
-  return plan.host_bytes <= machine.host_bytes && (!machine.device.is_gpu || plan.device_bytes <= machine.device_bytes);
-}
-
-// The largest value from `low` to `high` that `holds`, if it holds for `low`.
-template <class Predicate>
-Index largest(Index low, Index high, const Predicate& holds) {
-  while (low < high) {
-    const Index middle = low + (high - low + 1) / 2;
-    if (holds(middle))
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return low;
-}
-
-Index preferred_slab_planes(const Job& job, const Machine& machine) {
-  const Index count = job.slices.count;
-  if (!job.sweep.empty()) return count;
-  if (is_sparse(job)) return 1;
-  // Whole groups of the projector. Thick slabs waste less on shared rows, but writing overlaps only if there are
-  // several.
-  const Index group = !machine.device.is_gpu ? 32 : job.upright() && count >= 512 ? 128 : 64;
-  return std::min(count, round_up(std::clamp(4 * shared_rows(job), group, std::max(group, count / 6)), group));
-}
-
-// Batches are even, so that the ramp filter's pairs are the same however the projections are cut.
+// Counts of groups. Batches are even, so that the ramp filter's pairs are the same however the projections are cut.
 class BatchSizes {
  public:
-  BatchSizes(const Job& job, const Plan& plan) : all_(plan.groups.count()), members_(plan.groups.symmetry.members) {
-    fewest_ = job.settings.stripes != Stripes::none ? all_ : std::min<Index>(all_, members_ == 1 ? 2 : 1);
-  }
+  BatchSizes(const AngleGroups& groups, bool needs_all)
+      : all_(groups.count()),
+        members_(groups.symmetry.members),
+        unit_(members_ == 1 ? 2 : 1),
+        fewest_(needs_all ? all_ : std::min(all_, unit_)) {}
 
-  Index fewest() const { return fewest_; }
   Index with(Index projections) const { return std::clamp(projections / members_, fewest_, all_); }
+
   // No more than `groups`, and with the last batch nearly as large as the others.
   Index evened(Index groups) const {
-    if (groups >= all_) return all_;
-    const Index unit = members_ == 1 ? 2 : 1;
-    return round_up(ceil_div(all_, ceil_div(all_, groups / unit * unit)), unit);
+    return groups >= all_ ? all_ : round_up(ceil_div(all_, ceil_div(all_, groups / unit_ * unit_)), unit_);
   }
 
  private:
-  Index all_, members_, fewest_;
+  Index all_, members_, unit_, fewest_;
 };
 
-// Chooses the batch for this slab thickness and these slots. False if fewer than `enough` projections fit.
-bool choose_batch(Plan& plan, const Job& job, const Machine& machine, Index enough) {
-  const RowCounts rows = most_rows(job, plan.slab_planes);
-  plan.band_rows = rows.raw;
-  const Index slabs = ceil_div(job.slices.count, plan.slab_planes), slots = plan.load_slots;
-  plan.slab_slots = std::min(slots, slabs);
-  const auto fits_with = [&](Index groups) {
-    plan.groups_a_batch = groups;
-    plan.load_slots = std::min(slots, slabs * plan.batch_count());
-    size_buffers(plan, job, rows, machine);
-    return fits(plan, machine);
-  };
-  const BatchSizes sizes(job, plan);
-  if (!fits_with(sizes.with(enough))) return false;
-  // The tensor projector likes long sums. The others gain nothing, and smaller batches start the pipeline sooner.
-  const bool long_sums = plan.projector && plan.projector->projector == Projector::tensor;
-  const Index wanted = (long_sums ? 4 * gib : 512 * mib) / (rows.raw * job.scan.columns * bytes_of<float>);
-  const Index burst = plan.projector && plan.projector->projector == Projector::texture ? plan.projector->burst : 0;
-  const Index most = sizes.with(std::max({wanted, enough, burst, job.scan.block_projections}));
-  return fits_with(sizes.evened(largest(sizes.with(enough), most, fits_with)));
-}
+class Planner {
+ public:
+  Planner(const Job& job, const Machine& machine, Range reference_rows)
+      : job_(job),
+        traits_(job.method->traits()),
+        reference_rows_(reference_rows),
+        shared_rows_(most_rows(job, 1)[job.chain.first_binned()] - 1),
+        plan_{machine, job.method->approach(machine.device, is_sparse() ? 1 : job.slices.count,
+                                            job.chain.needs_all_projections())} {}
 
-// Keeps more raw rows on the device, where slabs would otherwise read or decode the same ones again.
-void widen_bands(Plan& plan, const Job& job, const Machine& machine) {
-  const RowCounts rows = most_rows(job, plan.slab_planes);
-  const Index slabs = ceil_div(job.slices.count, plan.slab_planes), all_rows = plan.reference_rows.size();
-  const Index rows_touched = slabs * (rows.raw + job.scan.block_rows - 1);
-  if (slabs == 1 || rows_touched < all_rows + all_rows / 2) return;
-  Plan wide = plan;
-  wide.load_slots = plan.batch_count();
-  const auto fits_with = [&](Index band_rows) {
-    wide.band_rows = band_rows;
-    size_buffers(wide, job, rows, machine);
-    return fits(wide, machine);
-  };
-  // Less than two slabs' worth would not pay for the loss of reading ahead.
-  const Index fewest = most_rows(job, 2 * plan.slab_planes).raw;
-  if (fits_with(fewest) && fits_with(largest(fewest, all_rows, fits_with))) plan = wide;
-}
-
-void lay_out_bands(Plan& plan, const Job& job) {
-  const Range all{0, job.slices.count};
-  const bool whole_bands = plan.load_slots >= plan.batch_count();
-  for (Index number = 0; number < ceil_div(all.size(), plan.slab_planes); ++number) {
-    const Range planes = all.piece(number, plan.slab_planes);
-    const Slab slab{planes, job.rows_for(planes)};
-    Range joined = slab.rows.raw;
-    if (!plan.bands.empty()) {
-      const Range last = plan.bands.back().rows;
-      joined = {std::min(last.begin, joined.begin), std::max(last.end, joined.end)};
-    }
-    if (plan.bands.empty() || !whole_bands || joined.size() > plan.band_rows) {
-      plan.bands.push_back({slab.rows.raw, {slab}});
-    } else {
-      plan.bands.back().rows = joined;
-      plan.bands.back().slabs.push_back(slab);
-    }
+  // If it does not fit, it is the smallest cut.
+  Plan plan() && {
+    if (cut()) widen_bands();
+    return std::move(plan_);
   }
-}
 
-// Leaves the smallest cut in `plan` if none fits.
-bool cut(Plan& plan, const Job& job, const Machine& machine) {
-  const auto attempt = [&](Index planes, Index slots, Index enough) {
-    plan.slab_planes = planes;
-    plan.load_slots = slots;
-    return choose_batch(plan, job, machine, enough);
-  };
-  // Each batch touches the whole slab once more, so a thinner slab is better than a tiny batch.
-  const Index enough = job.upright() ? 128 : 32;
-  for (Index planes = preferred_slab_planes(job, machine); planes >= 1;
-       planes = planes > 64 ? round_up(planes / 2, 32) : planes / 2)
-    if (attempt(planes, 2, enough)) return true;
-  return attempt(1, 2, 1) || attempt(1, 1, 1);
-}
+ private:
+  // Most rows between the slices are not needed, so each slice is a slab.
+  bool is_sparse() const { return !traits_.planes_share_rows && job_.slices.step > 8 + shared_rows_; }
+  Index slab_count() const { return ceil_div(job_.slices.count, plan_.slab_planes); }
+
+  Index preferred_slab_planes() const {
+    const Index count = job_.slices.count;
+    if (traits_.planes_share_rows) return count;
+    if (is_sparse()) return 1;
+    // Whole groups of the projector. Thick slabs waste less on shared rows, but writing overlaps only if there are
+    // several.
+    const Index group = !plan_.machine.device.is_gpu ? 32 : traits_.planes_are_rows && count >= 512 ? 128 : 64;
+    return std::min(count, round_up(std::clamp(4 * shared_rows_, group, std::max(group, count / 6)), group));
+  }
+
+  bool cut() {
+    // Each batch touches the whole slab once more, so a thinner slab is better than a tiny batch.
+    const Index enough = traits_.planes_are_rows ? 128 : 32;
+    for (Index planes = preferred_slab_planes(); planes >= 1;
+         planes = planes > 64 ? round_up(planes / 2, 32) : planes / 2)
+      if (choose_batch(planes, 2, enough)) return true;
+    return choose_batch(1, 2, 1) || choose_batch(1, 1, 1);
+  }
+
+  // False if fewer than `enough` projections fit beside slabs of this thickness, in rings of this many slots.
+  bool choose_batch(Index slab_planes, Index slots, Index enough) {
+    plan_.slab_planes = slab_planes;
+    plan_.most_rows = most_rows(job_, slab_planes);
+    plan_.band_rows = plan_.most_rows.front();
+    plan_.slabs.slots = std::min(slots, slab_count());
+    const auto fits_with = [&](Index groups) {
+      plan_.groups_a_batch = groups;
+      plan_.loads.slots = std::min(slots, slab_count() * plan_.batch_count());
+      return fits(plan_);
+    };
+    const BatchSizes sizes(plan_.approach.groups, job_.chain.needs_all_projections());
+    if (!fits_with(sizes.with(enough))) return false;
+    const Index wanted = plan_.approach.batch_bytes / (plan_.band_rows * job_.scan.columns * bytes_of<float>);
+    const Index most = sizes.with(std::max({wanted, enough, plan_.approach.least_batch, job_.scan.block_projections}));
+    return fits_with(sizes.evened(largest_where(sizes.with(enough), most, fits_with)));
+  }
+
+  // Keeps more raw rows on the device, where slabs would otherwise read or decode the same ones again.
+  void widen_bands() {
+    const Index all_rows = job_.raw_rows().size();
+    const Index rows_touched = slab_count() * (plan_.band_rows + job_.scan.block_rows - 1);
+    if (slab_count() == 1 || rows_touched < all_rows + all_rows / 2) return;
+    Plan wide = plan_;
+    wide.loads.slots = plan_.batch_count();
+    const auto fits_with = [&](Index band_rows) {
+      wide.band_rows = band_rows;
+      return fits(wide);
+    };
+    // Less than two slabs' worth would not pay for the loss of reading ahead.
+    const Index fewest = most_rows(job_, 2 * plan_.slab_planes).front();
+    if (fits_with(fewest) && fits_with(largest_where(fewest, all_rows, fits_with))) plan_ = std::move(wide);
+  }
+
+  void size_rings(Plan& plan) const {
+    const ScanInfo& scan = job_.scan;
+    const Machine& machine = plan.machine;
+    Ring &loads = plan.loads, &slabs = plan.slabs;
+    const Index raw_row = scan.columns * sample_bytes(scan.type), row = traits_.columns * sample_bytes(job_.type);
+    const Index share = machine.host_bytes / 8;  // For each side.
+    const Index wanted = std::min(piece_bytes, share / machine.threads);
+    const Index block =
+        std::min(scan.block_projections, plan.batch_size()) * std::min(scan.block_rows, plan.band_rows) * raw_row;
+
+    loads.slot_bytes = round_up(plan.batch_size() * plan.band_rows * raw_row, 256);
+    loads.piece_bytes = round_up(std::min(std::max(wanted, block), loads.slot_bytes), 64);
+    const Index pieces = ceil_div(loads.slot_bytes, loads.piece_bytes) * loads.slots;
+    const Index affordable = share / (loads.piece_bytes + scan.bytes_per_reader);
+    loads.threads = static_cast<int>(std::clamp<Index>(std::min(pieces, affordable), 1, machine.threads));
+
+    slabs.slot_bytes = plan.slab_planes * traits_.rows * row;
+    slabs.piece_bytes = round_up(std::clamp(wanted, row, traits_.rows * row), 64);
+    slabs.staged = machine.device.is_gpu;
+    const Index writers = std::clamp<Index>(std::min(plan.slab_planes, share / slabs.piece_bytes), 1, machine.threads);
+    slabs.threads = job_.has_sink ? static_cast<int>(writers) : 0;
+  }
+
+  // Fills in the rings, and counts what a pass makes by making the same.
+  bool fits(Plan& plan) const {
+    size_rings(plan);
+    const Machine& machine = plan.machine;
+    Arena counter(machine);
+    const References references(counter, job_.scan, job_.chain.input(), reference_rows_);
+    const Index while_averaging = machine.host_share_of(counter.footprint()) + references.averaging_bytes();
+    const PipelineMemory memory(counter, plan.loads, plan.slabs, job_.scan.bytes_per_reader);
+    const SlabBuilder builder(counter, job_, plan, references);
+    plan.footprint = counter.footprint();
+    // The references are averaged before the rest exists.
+    plan.footprint.host += std::max<Index>(while_averaging - machine.host_share_of(plan.footprint), 0);
+    return machine.fits(plan.footprint);
+  }
+
+  const Job& job_;
+  MethodTraits traits_;
+  Range reference_rows_;
+  Index shared_rows_;  // Of a slab and the next.
+  Plan plan_;
+};
 
 }  // namespace
 
-Projector fastest_projector(const DeviceInfo& device, const Settings& settings, bool upright, Index slices) {
-  if (device.is_gpu && (!upright || settings.burst)) return Projector::texture;
-  // The tensor projector computes its weights for any number of slices, and that costs more than these few.
-  return has_tensor_cores(device) && slices > 4 ? Projector::tensor : Projector::exact;
+std::optional<Plan> try_plan(const Job& job, const Machine& machine, Range reference_rows) {
+  Plan plan = Planner(job, machine, reference_rows).plan();
+  return machine.fits(plan.footprint) ? std::optional(std::move(plan)) : std::nullopt;
 }
 
-std::vector<Index> Plan::batch(Index number) const {
-  const Range some = Range{0, groups.count()}.piece(number, groups_a_batch);
-  std::vector<Index> positions;
-  for (int member = 0; member < groups.symmetry.members; ++member)
-    for (Index group = some.begin; group < some.end; ++group)
-      positions.push_back(groups.members[group * groups.symmetry.members + member]);
-  return positions;
-}
-
-Index Plan::slab_count() const {
-  Index count = 0;
-  for (const Band& band : bands) count += std::ssize(band.slabs);
-  return count;
-}
-
-std::optional<Plan> try_plan(const Job& job, const Machine& machine) {
-  Plan plan = start_plan(job, machine);
-  if (!cut(plan, job, machine)) return std::nullopt;
-  widen_bands(plan, job, machine);
-  lay_out_bands(plan, job);
-  return plan;
-}
-
-Plan make_plan(const Job& job, const Machine& machine) {
-  if (auto plan = try_plan(job, machine)) return std::move(*plan);
-  Plan smallest = start_plan(job, machine);
-  cut(smallest, job, machine);
-  const bool host = smallest.host_bytes > machine.host_bytes;
+Plan make_plan(const Job& job, const Machine& machine, Range reference_rows) {
+  Plan plan = Planner(job, machine, reference_rows).plan();
+  if (machine.fits(plan.footprint)) return plan;
+  const bool host = machine.host_share_of(plan.footprint) > machine.host_bytes;
   // Buffers that are sized as a share of the budget grow with it.
-  const Index needed = host ? smallest.host_bytes : smallest.device_bytes,
-              budget = host ? machine.host_bytes : machine.device_bytes;
+  const auto bytes_in = [&](const Footprint& used) { return host ? machine.host_share_of(used) : used.on_device(); };
+  const Index needed = bytes_in(machine.taken + plan.footprint);
+  const Index budget = bytes_in(machine.taken) + (host ? machine.host_bytes : machine.device_bytes);
   throw Error(concat(job.scan.name, ": one slice needs at least ", size_text(needed), " (", needed, " bytes) of ",
                      host ? "host" : "GPU", " memory, but the budget is ", size_text(budget), "; raise ",
                      host ? "--memory" : "--gpu-memory", ", or ask for less with --bin, --region or --slices"));

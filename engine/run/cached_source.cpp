@@ -1,7 +1,8 @@
 #include "engine/run/cached_source.hpp"
 
 #include <algorithm>
-#include <numeric>
+
+#include "filters/base/ranges.hpp"
 
 namespace hst {
 
@@ -25,8 +26,7 @@ void CachedSource::read(std::span<const Index> projections, Range rows, std::spa
     if (!block.rows.contains(rows)) {
       const Index bytes = members.size() * rows_kept_ * row_bytes;
       if (!block.samples) block.samples = std::make_unique_for_overwrite<std::byte[]>(bytes);
-      std::vector<Index> numbers(members.size());
-      std::iota(numbers.begin(), numbers.end(), members.begin);
+      const std::vector<Index> numbers = positions_in(members);
       const Range kept = Range{0, rows_kept_}.shifted(std::min(rows.begin, info_.rows - rows_kept_));
       block.rows = {};  // In case the read fails.
       source_.read(numbers, kept, {block.samples.get(), static_cast<std::size_t>(bytes)});

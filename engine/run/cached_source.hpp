@@ -9,15 +9,10 @@
 
 namespace hst {
 
-// Blocks taller than this are decoded by several slabs.
-inline bool has_tall_blocks(const ScanInfo& scan) { return scan.block_rows > 64; }
-
 class CachedSource final : public Source {
  public:
   // A miss decodes `rows_kept` rows from the first one asked for. `source` must outlive it.
   CachedSource(const Source& source, Index rows_kept);
-
-  Index rows_kept() const { return rows_kept_; }
 
   // As the source's, but with rows that are cheap.
   const ScanInfo& info() const override { return info_; }

@@ -10,26 +10,11 @@
 
 namespace hst {
 
-Job SinogramStore::first_pass(const Job& job) {
-  const Range rows = job.rows_for({0, job.slices.count}).binned;
-  return sinogram_job(job, Product::destriped, {rows.begin, rows.size(), 1});
-}
-
-Job SinogramStore::second_pass(Job job) {
-  job.scan = {job.scan.name,      job.scan.projections, job.binned.rows,
-              job.binned.columns, SampleType::float32,  job.scan.angles_deg};
-  Settings& settings = job.settings;
-  if (settings.input == InputKind::counts) settings.input = InputKind::transmission;
-  settings.zingers.reset();
-  settings.bin = 1;
-  settings.stripes = Stripes::none;
-  return job;
-}
-
-SinogramStore::SinogramStore(const Job& job, bool in_memory)
-    : info_(second_pass(job).scan), rows_(first_pass(job).slices), row_bytes_(info_.columns * bytes_of<float>) {
-  if (in_memory) {
-    memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes(job));
+SinogramStore::SinogramStore(const Passes& passes)
+    : info_(passes.last.job.scan), rows_(passes.store->pass.job.slices), row_bytes_(info_.columns * bytes_of<float>) {
+  const Index bytes = passes.store->bytes();
+  if (passes.store->in_memory) {
+    memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
     return;
   }
   const char* folder = std::getenv("TMPDIR");
@@ -39,7 +24,7 @@ SinogramStore::SinogramStore(const Job& job, bool in_memory)
   if (descriptor < 0) fail();
   file_.reset(fdopen(descriptor, "r+"));
   if (unlink(path.c_str()) != 0 || !file_) fail();
-  if ((errno = posix_fallocate(descriptor, 0, bytes(job))) != 0) fail();
+  if ((errno = posix_fallocate(descriptor, 0, bytes)) != 0) fail();
 }
 
 void SinogramStore::fail() const {

@@ -1,10 +1,10 @@
-// Holds destriped sinograms between two passes, when whole sinograms and a slab's rows do not fit the device together.
+// Holds cleaned sinograms between two passes.
 #pragma once
 
 #include <cstdio>
 #include <memory>
 
-#include "engine/plan/job.hpp"
+#include "engine/plan/passes.hpp"
 #include "hst/sink.hpp"
 
 namespace hst {
@@ -12,12 +12,8 @@ namespace hst {
 // It is the sink of the first pass and the source of the second.
 class SinogramStore final : public Sink, public Source {
  public:
-  static Job first_pass(const Job& job);
-  static Job second_pass(Job job);
-  static Index bytes(const Job& job) { return first_pass(job).shape().size() * bytes_of<float>; }
-
-  // If not in memory, then in an unnamed file in the folder for temporary files.
-  SinogramStore(const Job& job, bool in_memory);
+  // For passes that have one. If not in memory, then in an unnamed file in the folder for temporary files.
+  explicit SinogramStore(const Passes& passes);
 
   void begin(const VolumeInfo& /*volume*/) override {}
   void write(Index slice, Range rows, std::span<const std::byte> samples) override;

@@ -1,24 +1,22 @@
-// The image kernels' options from text, for the commands, C and Python alike. A UsageError names the option.
+// The tables of the image kernels' options, for the commands, C and Python alike.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
+#include "engine/settings/option.hpp"
 #include "hst/azimuthal.hpp"
 #include "hst/integrator.hpp"
 #include "hst/median.hpp"
 
 namespace hst {
 
-class MedianOptions {
- public:
+struct MedianOptions {
+  MedianFilter given;
+  bool bright_only = false;
+
+  static std::span<const Option<MedianOptions>> table();
   void set(std::string_view name, std::string_view text);
+
   // Refuses options that do not go together.
   MedianFilter filter() const;
-
- private:
-  MedianFilter filter_;
-  bool bright_only_ = false;
 };
 
 struct IntegrationOptions {
@@ -26,9 +24,11 @@ struct IntegrationOptions {
   std::optional<double> dummy;
   double delta_dummy = 0;
 
+  static std::span<const Option<IntegrationOptions>> table();
   void set(std::string_view name, std::string_view text);
   // Only those that apply to a caller's table.
   void set_for_table(std::string_view name, std::string_view text);
+
   // Refuses options that do not go together.
   void check() const;
   // These images, with the dummy. It checks first.

@@ -10,8 +10,6 @@
 namespace hst {
 namespace {
 
-using Affects = Setting::Affects;
-
 struct Words {
   std::string_view group, name, values, help;
 };
@@ -27,18 +25,18 @@ std::string field_text(const std::optional<T>& value) {
 std::string field_text(bool value) { return value ? "true" : "false"; }
 
 template <auto field, auto parse_value>
-constexpr Setting row(const Words& words, Affects affects = Affects::volume) {
+constexpr Setting row(const Words& words, Scope scope = Scope::live, Affects affects = Affects::volume) {
   const auto parse = [](Settings& settings, std::string_view text, const Setting& setting) {
     const bool is_default = text.empty() || (text == "auto" && setting.values.starts_with("auto|"));
     settings.*field = is_default ? Settings{}.*field : parse_value(text);
   };
   const auto print = [](const Settings& settings, const Setting&) { return field_text(settings.*field); };
-  return {words.group, words.name, words.values, words.help, parse, print, affects};
+  return {words.group, words.name, words.values, words.help, parse, print, affects, scope};
 }
 
 // For an enum whose values are in the order of `words.values`.
 template <auto field>
-constexpr Setting choice(const Words& words) {
+constexpr Setting choice(const Words& words, Scope scope = Scope::live) {
   const auto parse = [](Settings& settings, std::string_view text, const Setting& setting) {
     using Enum = std::remove_reference_t<decltype(settings.*field)>;
     settings.*field = text.empty() ? Settings{}.*field : parse_enum<Enum>(text, setting.values);
@@ -48,7 +46,7 @@ constexpr Setting choice(const Words& words) {
     const auto position = static_cast<std::size_t>(settings.*field);
     return position < names.size() ? to_text(names[position]) : to_text(position);
   };
-  return {words.group, words.name, words.values, words.help, parse, print};
+  return {words.group, words.name, words.values, words.help, parse, print, Affects::volume, scope};
 }
 
 std::string as_typed(std::string_view text) { return std::string(text); }
@@ -65,13 +63,16 @@ constexpr Setting table[] = {
     choice<&Settings::input>({scan, "input", "counts|transmission|attenuation",
                               "What the frames hold. Counts get flat and dark correction and the logarithm, "
                               "transmission the logarithm only, attenuation neither."}),
-    row<&Settings::flats, as_typed>({scan, "flats", "FILE", "Take the flats from this file or FILE::/dataset."}),
-    row<&Settings::darks, as_typed>({scan, "darks", "FILE", "Take the darks from this file or FILE::/dataset."}),
+    row<&Settings::flats, as_typed>({scan, "flats", "FILE", "Take the flats from this file or FILE::/dataset."},
+                                    Scope::files),
+    row<&Settings::darks, as_typed>({scan, "darks", "FILE", "Take the darks from this file or FILE::/dataset."},
+                                    Scope::files),
     row<&Settings::angles, as_typed>({scan, "angles", "FROM:TO|FILE",
                                       "Angles in degrees, in place of the scan's: evenly spread with the end left out, "
-                                      "or listed in a text file or FILE::/dataset."}),
+                                      "or listed in a text file or FILE::/dataset."},
+                                     Scope::files),
     row<&Settings::skip_missing, parse_boolean>(
-        {scan, "skip-missing", "", "Reconstruct a scan that was cut short from the frames that exist."}),
+        {scan, "skip-missing", "", "Reconstruct a scan that was cut short from the frames that exist."}, Scope::files),
     row<&Settings::pixel_size_um, parse_positive>(
         {scan, "pixel-size", "MICRONS", "Size of a detector pixel at the sample, in place of the scan's."}),
     row<&Settings::bin, parse_count<64>>(
@@ -79,12 +80,14 @@ constexpr Setting table[] = {
 
     choice<&Settings::flat_average>(
         {cleaning, "flat-average", "mean|median",
-         "How each series of flats or darks becomes one image. The median rejects zingers."}),
+         "How each series of flats or darks becomes one image. The median rejects zingers."},
+        Scope::whole_scans),
     row<&Settings::zingers, parse_positive>({cleaning, "zingers", "T",
                                              "Replace a pixel whose transmission is more than T above its 3 x 3 "
                                              "median. 0.04 is usual; keep it above five times the noise."}),
     choice<&Settings::stripes>({cleaning, "stripes", "none|vo|wavelet",
-                                "Remove the stripes that become rings. Real features centred on the axis suffer too."}),
+                                "Remove the stripes that become rings. Real features centred on the axis suffer too."},
+                               Scope::whole_scans),
     row<&Settings::paganin, parse_positive>(
         {cleaning, "paganin", "DELTA_BETA", "Retrieve phase by Paganin's method. The result is still attenuation."}),
     row<&Settings::unsharp, parse_unsharp>(
@@ -109,16 +112,19 @@ constexpr Setting table[] = {
          "full turn whose axis is more than a tenth of the width from the middle."}),
     row<&Settings::depth, parse_count<4 * max_detector_side>>(
         {geometry, "depth", "SLICES", "Slices of the full volume; by default rows / cos(tilt)."}),
-    row<&Settings::slices, parse_slices>({geometry, "slices", "A:B[:STEP]",
-                                          "Only these slices of the full volume, without B. One number is one slice."}),
+    row<&Settings::slices, parse_slices>(
+        {geometry, "slices", "A:B[:STEP]", "Only these slices of the full volume, without B. One number is one slice."},
+        Scope::whole_scans),
     row<&Settings::region, parse_region>(
         {geometry, "region", "I0:I1,J0:J1", "Only these rows and columns of each slice."}),
     row<&Settings::sweep, parse_sweep>({geometry, "sweep", "center|tilt|roll=FROM:TO:STEP",
                                         "Reconstruct one slice (--slices, else the middle one) for each value, TO "
-                                        "included, and name the sharpest."}),
+                                        "included, and name the sharpest."},
+                                       Scope::whole_scans),
     row<&Settings::align, parse_axis_parameters>(
         {geometry, "align", "center,tilt,roll",
-         "Refine the values named, starting from the given ones, which may be 5 degrees off."}),
+         "Refine the values named, starting from the given ones, which may be 5 degrees off."},
+        Scope::whole_scans),
 
     choice<&Settings::filter>(
         {method, "filter", "ramp|shepp-logan|cosine|hamming|hann|parzen|butterworth", "Window on the ramp filter."}),
@@ -130,42 +136,46 @@ constexpr Setting table[] = {
     choice<&Settings::projector>({method, "projector", "auto|tensor|texture|exact",
                                   "How to backproject. auto takes the fastest that fits; the CPU has only exact."}),
     row<&Settings::burst, parse_count<2048>>(
-        {method, "burst", "N", "Projections that the texture projector sums in one launch, at most."}),
+        {method, "burst", "N", "Projections that the texture projector sums in one launch, at most."},
+        Scope::whole_scans),
 
     row<&Settings::output, as_typed>({output, "output", "FILE",
                                       "The volume; by default <scan>_rec.h5. The name picks the format: .h5, .hdf5, "
                                       ".nx or .nxs, .tif or .tiff, .zarr, or a folder ending in / for a TIFF a slice."},
-                                     Affects::run),
+                                     Scope::files, Affects::run),
     choice<&Settings::units>({output, "units", "auto|pixel|cm",
                               "Attenuation per raw pixel or per cm. auto is cm if the pixel size is known."}),
-    row<&Settings::dtype, parse_dtype>({output, "dtype", "float32|float16|uint16|uint8", "Number type of the volume."}),
+    row<&Settings::dtype, parse_dtype>({output, "dtype", "float32|float16|uint16|uint8", "Number type of the volume."},
+                                       Scope::whole_scans),
     row<&Settings::range, parse_interval>(
         {output, "range", "LO:HI", "Values that an integer type spans; by default taken from the data."}),
     row<&Settings::parts, parse_count<256>>(
-        {output, "parts", "N", "Part files of an HDF5 volume, written side by side; 1 is a single file."},
+        {output, "parts", "N", "Part files of an HDF5 volume, written side by side; 1 is a single file."}, Scope::files,
         Affects::run),
     row<&Settings::preview, as_typed>(
         {output, "preview", "FILE.png", "Also draw three orthogonal slices, or a labelled sheet of a sweep."},
-        Affects::run),
+        Scope::files, Affects::run),
     row<&Settings::report, as_typed>(
         {output, "report", "FILE.json", "Also write the values used, the warnings and the time by stage."},
-        Affects::run),
+        Scope::files, Affects::run),
     row<&Settings::overwrite, parse_boolean>(
-        {output, "overwrite", "", "Replace an existing output, once the new one is whole."}, Affects::run),
+        {output, "overwrite", "", "Replace an existing output, once the new one is whole."}, Scope::files,
+        Affects::run),
     row<&Settings::resume, parse_boolean>(
-        {output, "resume", "", "Finish a run that was interrupted, or start afresh if there is none."}, Affects::run),
+        {output, "resume", "", "Finish a run that was interrupted, or start afresh if there is none."}, Scope::files,
+        Affects::run),
 
     row<&Settings::device, as_typed>({machine, "device", "auto|cpu|cuda[:N,...]",
                                       "Where to compute. auto takes the GPUs if there are any, and cuda the first. "
-                                      "Several share the slabs of a reconstruction."},
-                                     Affects::run),
+                                      "Only a reconstruction uses several, which share its slabs."},
+                                     Scope::live, Affects::run),
     row<&Settings::memory_bytes, parse_size>(
         {machine, "memory", "SIZE", "Host memory for buffers, such as 512M or 8G; by default what is free."},
-        Affects::run),
+        Scope::live, Affects::run),
     row<&Settings::gpu_memory_bytes, parse_size>(
-        {machine, "gpu-memory", "SIZE", "GPU memory for buffers; by default what is free."}, Affects::run),
+        {machine, "gpu-memory", "SIZE", "GPU memory for buffers; by default what is free."}, Scope::live, Affects::run),
     row<&Settings::threads, parse_count<1024>>(
-        {machine, "threads", "N", "Host threads; by default one for each core that the process may use."},
+        {machine, "threads", "N", "Host threads; by default one for each core that the process may use."}, Scope::live,
         Affects::run),
 };
 
@@ -173,21 +183,10 @@ constexpr Setting table[] = {
 
 FftLayout default_fft_layout() { return HST_FILTER2 ? FftLayout::interleaved : FftLayout::planar; }
 
-void Setting::set(Settings& settings, std::string_view text) const {
-  try {
-    parse(settings, text, *this);
-  } catch (const UsageError& error) {
-    throw UsageError(concat("--", name, ": ", error.what()));
-  }
-}
-
 std::span<const Setting> settings_table() { return table; }
 
 const Setting& find_setting(std::string_view name) {
-  std::string dashed(name);
-  std::replace(dashed.begin(), dashed.end(), '_', '-');
-  for (const Setting& setting : table)
-    if (setting.name == dashed) return setting;
+  if (const Setting* setting = option_named(settings_table(), name)) return *setting;
   throw UsageError(concat("there is no setting named '", name, "'; hst-recon --help lists them"));
 }
 
@@ -202,6 +201,15 @@ void validate(const Settings& settings) {
   if (settings.sweep && !settings.align.empty()) throw UsageError("--sweep and --align exclude each other: give one");
   if (settings.burst && (settings.projector == Projector::tensor || settings.projector == Projector::exact))
     throw UsageError(concat("--burst is for the texture projector, not for --projector ", name_of(settings.projector)));
+}
+
+void check_scope(const Settings& settings, Scope scope) {
+  for (const Setting& setting : table) {
+    if (setting.scope >= scope || setting.get(settings) == setting.get({})) continue;
+    if (setting.scope == Scope::files)
+      throw UsageError(concat("the setting '", setting.name, "' is for files, and means nothing for data in memory"));
+    throw UsageError(concat("live reconstruction does not take the setting '", setting.name, "'"));
+  }
 }
 
 std::string_view name_of(AxisParameter parameter) {

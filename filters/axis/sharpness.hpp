@@ -3,8 +3,9 @@
 
 #include <vector>
 
-#include "filters/device/backend.hpp"
+#include "filters/device/arena.hpp"
 #include "filters/geometry/axis.hpp"
+#include "hst/statistics.hpp"
 
 namespace hst {
 
@@ -15,21 +16,18 @@ enum class Gradient { squared, absolute };
 class Sharpness {
  public:
   // Only pixels within `radius` of the axis count.
-  Sharpness(Backend& backend, const Grid& grid, Index most_planes, double radius, Gradient gradient);
-
-  static Index device_bytes(const Grid& grid, Index planes) {
-    return planes * (2 * grid.rows * grid.columns * bytes_of<float> + 64);
-  }
+  Sharpness(Arena& arena, const Grid& grid, Index most_planes, double radius, Gradient gradient);
 
   // One for each slice in the device's memory; NaN if no pixel counts.
-  std::vector<double> scores(View<const float> slices);
+  std::vector<double> scores(View<const float> slices) const;
 
  private:
-  Backend& backend_;
+  Backend* backend_;
   Grid grid_;
   double radius_;
   Gradient gradient_;
-  Buffer scratch_, statistics_;
+  Allocation<float> scratch_;
+  Allocation<Statistics> statistics_;
 };
 
 }  // namespace hst

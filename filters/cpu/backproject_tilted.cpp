@@ -125,7 +125,7 @@ double rise_of(std::span<const PlaneMap> maps) {
 class TiltedBackprojector final : public Backprojector {
  public:
   TiltedBackprojector(Queue& queue, const BackprojectorSpec& spec)
-      : Backprojector(spec), queue_(queue), images_(queue.allocate(spec.device_bytes(false))) {}
+      : Backprojector(spec), queue_(queue), images_(queue.allocate(spec.footprint(false).buffers)) {}
 
  private:
   void backproject(const Backprojection& job) override {

@@ -96,7 +96,7 @@ void sum_slice(const Sinograms& from, const Grid& grid, const Tile& tile, float*
 class UprightBackprojector final : public Backprojector {
  public:
   UprightBackprojector(Queue& queue, const BackprojectorSpec& spec)
-      : Backprojector(spec), queue_(queue), sinograms_(queue.allocate(spec.device_bytes(false))) {}
+      : Backprojector(spec), queue_(queue), sinograms_(queue.allocate(spec.footprint(false).buffers)) {}
 
  private:
   void backproject(const Backprojection& job) override {

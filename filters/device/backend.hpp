@@ -37,6 +37,9 @@ struct Copy {
   Index to_pitch = row_bytes, from_pitch = row_bytes;
 };
 
+// What a queue on a GPU allocates for itself, at its first reduction.
+inline constexpr Index gpu_scratch_bytes = 128 * kib;
+
 // A per-pixel operation of any type, for the length of one call. pixel_op.hpp gives their form.
 struct PixelJob {
   template <class Op>

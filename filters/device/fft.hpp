@@ -12,7 +12,9 @@ struct FftShape {
 
   // A real row has room for its length / 2 + 1 complex results.
   Index row_floats() const { return real ? length + 2 : 2 * length; }
-  Index bytes() const { return count * height * row_floats() * bytes_of<float>; }
+  Index floats() const { return count * height * row_floats(); }
+  Index bytes() const { return floats() * bytes_of<float>; }
+  bool operator==(const FftShape&) const = default;
 };
 
 class Fft {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
+
+#include "filters/base/ranges.hpp"
 
 namespace hst {
 namespace {
@@ -15,8 +16,7 @@ struct Cluster {
 };
 
 std::vector<Index> ascending_order(std::span<const double> values) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = positions_in({0, std::ssize(values)});
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] < values[b]; });
   return order;
 }
@@ -115,9 +115,10 @@ bool is_full_turn(std::span<const double> angles_deg) {
   return widest <= std::clamp(3 * 360.0 / static_cast<double>(reduced.size()), 20.0, 120.0);
 }
 
+AngleGroups AngleGroups::in_order(Index count) { return {{}, positions_in({0, count})}; }
+
 AngleGroups group_angles(std::span<const double> angles_deg, double tolerance_deg, Index most_members) {
-  AngleGroups best{{}, std::vector<Index>(angles_deg.size())};
-  std::iota(best.members.begin(), best.members.end(), 0);
+  AngleGroups best = AngleGroups::in_order(std::ssize(angles_deg));
   // Wider texels are a little slower, and absent members are filtered for nothing.
   const auto cost = [](const AngleGroups& groups) { return groups.count() * (1 + 0.2 * groups.symmetry.members); };
   for (const Symmetry symmetry : {Symmetry{2, 2}, Symmetry{2, 1}, Symmetry{4, 1}}) {

@@ -44,6 +44,7 @@ struct AngleGroups {
   Symmetry symmetry;
   std::vector<Index> members;  // [group][member], as positions in the list of angles. The first is never absent.
 
+  static AngleGroups in_order(Index count);
   Index count() const { return std::ssize(members) / symmetry.members; }
 };
 

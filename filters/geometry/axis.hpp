@@ -17,6 +17,21 @@ struct Axis {
   double tilt_deg = 0, roll_deg = 0;
 };
 
+// Projections as one stage gives them to the next.
+struct Detector {
+  Index rows = 0, columns = 0;
+  Axis axis;
+};
+
+inline double binned_position(double raw, Index bin) { return (raw - (bin - 1) / 2.0) / static_cast<double>(bin); }
+
+// Those of a detector's rows that sampling from `low` to `high` reads, with `reach` more on each side. Never empty:
+// positions off the detector get its nearest row.
+inline Range rows_between(double low, double high, Index reach, Index rows) {
+  const auto row = [&](double at) { return static_cast<Index>(clamped(std::floor(at), 0.0, rows - 1.0)); };
+  return {row(low - reach), row(high + 1 + reach) + 1};
+}
+
 // The pixels of a slice. The axis is at x = y = 0, and y points up.
 struct Grid {
   Index rows = 0, columns = 0;

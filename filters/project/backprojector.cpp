@@ -44,21 +44,23 @@ Index BackprojectorSpec::tensor_sinogram_bytes() const {
          bytes_of<Half>;
 }
 
-Index BackprojectorSpec::device_bytes(bool on_gpu) const {
+Footprint BackprojectorSpec::footprint(bool on_gpu) const {
   const auto [angles, rows, columns] = projections;
   if (!on_gpu) {
     const Index bins = columns + 2 * staging::cpu_margin;
-    return bins * bytes_of<float> *
-           (upright ? angles * staging::cpu_group(planes)
-                    : std::min(angles, staging::cpu_burst) * (rows + 2 * staging::cpu_margin));
+    return {bins * bytes_of<float> *
+            (upright ? angles * staging::cpu_group(planes)
+                     : std::min(angles, staging::cpu_burst) * (rows + 2 * staging::cpu_margin))};
   }
-  const Index tables = angles * bytes_of<Direction> + planes * bytes_of<PlaneMap> +
-                       std::max(angles, planes) * (bytes_of<Statistics> + bytes_of<float>);
-  if (projector == Projector::tensor) return tables + tensor_sinogram_bytes();
-  if (projector != Projector::texture) return tables;
+  constexpr Index scale_bytes = bytes_of<Statistics> + bytes_of<float>;
+  const Index tables = angles * bytes_of<Direction> + planes * bytes_of<PlaneMap>;
+  if (projector == Projector::tensor) return {tables + planes * scale_bytes + tensor_sinogram_bytes()};
+  if (projector != Projector::texture) return {tables};
+  const Index height = std::min(rows, max_texture_side), width = std::min(columns, max_texture_side);
+  const Index texel_bytes = texture_layers() * (symmetry.members == 1 ? 4 : 8);
   // The driver lays a texture out in blocks.
-  return tables + texture_layers() * round_up(std::min(rows, max_texture_side), 128) *
-                      round_up(std::min(columns, max_texture_side), 16) * (symmetry.members == 1 ? 4 : 8);
+  return {tables + angles * scale_bytes + height * width * texel_bytes,
+          (round_up(height, 128) * round_up(width, 16) - height * width) * texel_bytes};
 }
 
 void Backprojector::run(const Backprojection& job) {

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "filters/device/machine.hpp"
 #include "filters/geometry/angles.hpp"
 #include "hst/choices.hpp"
 #include "hst/view.hpp"
@@ -28,7 +29,8 @@ struct BackprojectorSpec {
 
   Index texture_layers() const;
   Index tensor_sinogram_bytes() const;
-  Index device_bytes(bool on_gpu) const;
+  Footprint footprint(bool on_gpu) const;
+  bool operator==(const BackprojectorSpec&) const = default;
 };
 
 // volume = (cumulate ? volume : 0) + norm_factor * weight * the sum over the projections, each sampled bilinearly and

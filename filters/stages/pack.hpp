@@ -54,6 +54,15 @@ struct Multiply {
   }
 };
 
-using PackOps = PixelOps<Pack, Unpack, Multiply>;
+struct CopyValues {
+  View<float> out;
+  View<const float> values;
+
+  HST_HD auto line(Index plane, Index row) const {
+    return [from = values.row(plane, row)](int column) { return from[column]; };
+  }
+};
+
+using PackOps = PixelOps<Pack, Unpack, Multiply, CopyValues>;
 
 }  // namespace hst

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "filters/device/backend.hpp"
 #include "filters/device/fft.hpp"
+#include "filters/stages/stage.hpp"
 
 namespace hst {
 
@@ -26,21 +26,37 @@ struct PhaseSpec {
   Index tile_bytes = 16 * mib;
 
   FftShape fft() const;
-  Index device_bytes() const;
 };
 
 class PhaseFilter {
  public:
-  PhaseFilter(Backend& backend, const PhaseSpec& spec);
+  PhaseFilter(Arena& arena, const PhaseSpec& spec);
 
   // `out` gets the rows of `projections` from `first_row` on. Give the margin's rows too, where the detector has them.
-  void apply(View<const float> projections, Index first_row, View<float> out);
+  void apply(View<const float> projections, Index first_row, View<float> out) const;
 
  private:
-  Backend& backend_;
+  Backend* backend_;
   PhaseSpec spec_;
-  Buffer packed_, response_;
-  std::unique_ptr<Fft> fft_;
+  Allocation<const float> response_;
+  Allocation<float> packed_;
+  Fft* fft_;
+};
+
+class PhaseRetrieval final : public Stage {
+ public:
+  static constexpr Index gpu_tile_bytes = 256 * mib;  // The fastest measured.
+
+  explicit PhaseRetrieval(const PhaseKernel& kernel) : kernel_(kernel) {}
+
+  StageTraits traits() const override {
+    return {kernel_.length > 0 ? "phase retrieval" : "unsharp mask", Domain::intensities};
+  }
+  Range rows_needed(Range out) const override { return out.widened(kernel_.margin()); }
+  Step bind(const StageSizes& largest, Arena& arena) const override;
+
+ private:
+  PhaseKernel kernel_;
 };
 
 }  // namespace hst

@@ -58,44 +58,42 @@ FftShape RampSpec::fft() const {
   return layout == FftLayout::planar ? FftShape{rows, 1, length(), true} : FftShape{rows / 2, 1, length(), false};
 }
 
-// The FFT library may want a work area as large as the data.
-Index RampSpec::device_bytes() const { return 2 * fft().bytes() + fft().row_floats() * bytes_of<float>; }
-
-RampFilter::RampFilter(Backend& backend, const RampSpec& spec) : backend_(backend), spec_(spec) {
+RampFilter::RampFilter(Arena& arena, const RampSpec& spec) : backend_(arena.backend()), spec_(spec) {
   const FftShape fft = spec.fft();
   if (fft.real && fft.length % 2 != 0)
     throw UsageError(concat("the planar layout without padding needs an even row length, not ", fft.length));
-  const std::vector<double> gains = ramp_response(fft.length, spec.window, spec.cutoff);
-  std::vector<float> factors(fft.row_floats());
-  for (Index i = 0; i < std::ssize(factors); ++i) factors[i] = static_cast<float>(gains[i / 2]);
-  response_ = backend.upload(factors);
-  packed_ = backend.allocate(fft.bytes());
-  backend.zero(packed_.as<float>(), fft.bytes());  // A short tile transforms the rest too, and ignores it.
-  fft_ = backend.plan_fft(fft);
+  response_ = arena.upload<float>(fft.row_floats(), [&] {
+    const std::vector<double> gains = ramp_response(fft.length, spec.window, spec.cutoff);
+    std::vector<float> factors(fft.row_floats());
+    for (Index i = 0; i < std::ssize(factors); ++i) factors[i] = static_cast<float>(gains[i / 2]);
+    return factors;
+  });
+  packed_ = arena.take_zeros<float>(fft.floats());  // A short tile transforms the rest too, and ignores it.
+  fft_ = arena.plan_fft(fft);
 }
 
-void RampFilter::apply(View<float> sinograms, const float* row_weights) {
+void RampFilter::apply(View<float> sinograms, const float* row_weights) const {
   if (sinograms.shape.columns != spec_.largest.columns)
     throw Error(
         concat("the ramp filter was planned for ", spec_.largest.columns, " columns, not ", sinograms.shape.columns));
   const Shape tile = spec_.tile();
   const FftShape fft = spec_.fft();
-  const View<const float> response{response_.as<float>(), {}, 0, 0};
+  const View<const float> response{response_.data, {}, 0, 0};
   const Range all_planes{0, sinograms.shape.planes}, all_rows{0, sinograms.shape.rows};
   for (Index i = 0; i < ceil_div(all_planes.size(), tile.planes); ++i)
     for (Index j = 0; j < ceil_div(all_rows.size(), tile.rows); ++j) {
       const Range rows = all_rows.piece(j, tile.rows);
       const View<float> part = sinograms.planes(all_planes.piece(i, tile.planes)).rows(rows);
       const Index pairs = ceil_div(rows.size(), 2);
-      const auto spectra = packed_.view<float>({part.shape.planes, fft.real ? 2 * pairs : pairs, fft.row_floats()});
+      const auto spectra = packed_.view({part.shape.planes, fft.real ? 2 * pairs : pairs, fft.row_floats()});
       const View<float> packed = spectra.columns({0, fft.real ? fft.length : 2 * fft.length});
 
-      backend_.map({Pack{packed, part, spec_.layout, spec_.padding}});
+      backend_->map({Pack{packed, part, spec_.layout, spec_.padding}});
       fft_->forward(packed.data);
-      backend_.map({Multiply{spectra, response}});
+      backend_->map({Multiply{spectra, response}});
       fft_->inverse(packed.data);
       const float* weights = row_weights != nullptr ? row_weights + rows.begin : nullptr;
-      backend_.map({Unpack{part, packed, spec_.layout, 1.0F / fft.length, weights}});
+      backend_->map({Unpack{part, packed, spec_.layout, 1.0F / fft.length, weights}});
     }
 }
 

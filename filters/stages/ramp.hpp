@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "filters/device/backend.hpp"
+#include "filters/device/arena.hpp"
 #include "filters/device/fft.hpp"
 #include "hst/choices.hpp"
 
@@ -24,22 +24,24 @@ struct RampSpec {
   Index length() const { return padding == Padding::none ? largest.columns : fast_fft_length(2 * largest.columns); }
   Shape tile() const;
   FftShape fft() const;
-  Index device_bytes() const;
 };
 
 class RampFilter {
  public:
-  RampFilter(Backend& backend, const RampSpec& spec);
+  static constexpr Index gpu_tile_bytes = 24 * mib;  // The fastest measured.
+
+  RampFilter(Arena& arena, const RampSpec& spec);
 
   // Filters each row in place. `row_weights`, on the device, holds a factor for each row of a plane, or is null.
   // A row's rounding depends on its partner in the pair, so planes should be sinograms: slices then stay independent.
-  void apply(View<float> sinograms, const float* row_weights = nullptr);
+  void apply(View<float> sinograms, const float* row_weights = nullptr) const;
 
  private:
-  Backend& backend_;
+  Backend* backend_;
   RampSpec spec_;
-  Buffer packed_, response_;
-  std::unique_ptr<Fft> fft_;
+  Allocation<const float> response_;
+  Allocation<float> packed_;
+  Fft* fft_;
 };
 
 }  // namespace hst

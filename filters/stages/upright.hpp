@@ -1,8 +1,9 @@
 // Turning projections, so that a rolled axis stands upright and the ramp filter can run along the rows.
 #pragma once
 
-#include "filters/device/pixel_op.hpp"
-#include "filters/geometry/axis.hpp"
+#include <algorithm>
+
+#include "filters/stages/stage.hpp"
 
 namespace hst {
 
@@ -78,5 +79,70 @@ struct CropToDetector {
 };
 
 using UprightOps = PixelOps<Upright, CropToDetector>;
+
+// The turned detector holds all of the real one. Without a tilt, each of its rows is one of `depth` slices.
+class UprightTurn final : public Stage {
+ public:
+  UprightTurn(const Detector& real, Index depth, bool zero_outside)
+      : out_(real), rolled_(real.axis.roll_deg != 0), zero_outside_(rolled_ && zero_outside) {
+    const Axis& axis = real.axis;
+    const Direction roll = Direction::at(axis.roll_deg);
+    // The axis moves by whole pixels, so that those near it are not blurred.
+    const auto cover = [&](double (Direction::*distance)(double, double) const, double& center, Index& size) {
+      double low = INFINITY, high = -INFINITY;
+      for (const double u : {-axis.center, real.columns - 1 - axis.center})
+        for (const double v : {-axis.center_row, real.rows - 1 - axis.center_row}) {
+          low = std::min(low, (roll.*distance)(u, v));
+          high = std::max(high, (roll.*distance)(u, v));
+        }
+      center += std::ceil(-low - center - 1e-9);
+      size = static_cast<Index>(std::ceil(high + center - 1e-9)) + 1;
+    };
+    Axis& turned = out_.axis;
+    cover(&Direction::across, turned.center, out_.columns);
+    cover(&Direction::along, turned.center_row, out_.rows);
+    if (axis.tilt_deg == 0) {
+      turned.center_row = (depth - 1) / 2.0;
+      out_.rows = depth;
+    }
+    turned.roll_deg = 0;
+    map_ = {{axis.center - turned.center * roll.cos + turned.center_row * roll.sin, roll.cos, -roll.sin},
+            {axis.center_row - turned.center * roll.sin - turned.center_row * roll.cos, roll.sin, roll.cos},
+            real.columns,
+            real.rows};
+  }
+
+  // Where the turned detector holds values, once it has been extended to `columns` with some of them on its left.
+  UprightMap visible(Index columns, Index added_left) const {
+    UprightMap map = map_;
+    const auto shift = static_cast<double>(added_left);
+    map.u.offset += shift - shift * map.u.across;
+    map.v.offset -= shift * map.v.across;
+    map.detector_columns += columns - out_.columns;
+    return map;
+  }
+
+  StageTraits traits() const override { return {"turn upright", Domain::line_integrals}; }
+  Detector output(const Detector& /*in*/) const override { return out_; }
+
+  Range rows_needed(Range out) const override {
+    const double swing = map_.v.across * static_cast<double>(out_.columns - 1);
+    return rows_between(map_.v(0, out.begin) + std::min(swing, 0.0), map_.v(0, out.end - 1) + std::max(swing, 0.0),
+                        upright_reach, map_.detector_rows);
+  }
+
+  Step bind(const StageSizes& /*largest*/, Arena& /*arena*/) const override {
+    return [this](const StageCall& call) {
+      call.backend.map(
+          {Upright{call.out(), call.in, call.out_rows.begin, call.in_rows.begin, map_, rolled_, zero_outside_}});
+      return call.out();
+    };
+  }
+
+ private:
+  Detector out_;
+  UprightMap map_;
+  bool rolled_, zero_outside_;
+};
 
 }  // namespace hst

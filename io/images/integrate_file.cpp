@@ -4,12 +4,15 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "engine/devices/budgets.hpp"
 #include "engine/devices/open_device.hpp"
+#include "engine/images/frame_pass.hpp"
 #include "engine/settings/parse.hpp"
 #include "hst/integrator.hpp"
 #include "hst/poni.hpp"
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
+#include "io/images/frame_source.hpp"
 #include "io/picture/plot.hpp"
 
 namespace hst {
@@ -147,7 +150,7 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   const FramesInfo& data = frames->info();
   check_fit(call, poni, data);
 
-  OutputRequest request{.name = call.output, .inputs = data.files, .overwrite = call.overwrite};
+  OutputRequest request{.name = call.settings.output, .inputs = data.files, .overwrite = call.settings.overwrite};
   request.inputs.push_back(call.poni);
   const auto mask = mask_from(read_reference("--mask", call.mask, data, request.inputs, observer), call.mask);
   const MeanImage dark = read_reference("--dark", call.dark, data, request.inputs, observer);
@@ -157,10 +160,12 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   if (!call.preview.empty()) check_side_file("--preview", call.preview, ".png", request);
   warn_of_dead_pixels(dark, flat, mask, observer);
 
-  const std::unique_ptr<Backend> backend = open_backend(call.device, call.threads, observer);
+  const std::unique_ptr<Backend> backend = open_backend(call.settings.device, call.threads(), observer);
   AzimuthalPlan plan = plan_azimuthal(poni.calibration, data.shape.rows, data.shape.columns, call.options.azimuthal,
-                                      flat.mean, call.threads);
-  const FrameStream stream(*frames, pattern_rows * bins * bytes_of<float>, call);
+                                      flat.mean, call.threads());
+  const FrameSource source(*frames);
+  const FramePass pass(source, pattern_rows * bins * bytes_of<float>,
+                       machine_of(std::array{backend.get()}, Budgets::of(call.settings)));
   Integrator integrator(*backend, plan.table, call.options.applied_to({mask, dark.mean, dark.frames, plan.norm}));
   plan.table = {};
   const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.options.azimuthal.unit)];
@@ -170,14 +175,14 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   MeanPattern mean(bins);
   std::mutex writing;
   file->begin(info);
-  stream.run(
+  pass.run(
       *backend,
       [&](const AnyConstView& some, std::byte* results) {
         const View<float> out = dense_view(reinterpret_cast<float*>(results), {pattern_rows, some.shape.planes, bins});
         integrator.integrate(
             some,
             {.merged = out.row(intensity_row, 0), .sum_count = out.row(count_row, 0), .errors = out.row(errors_row, 0)},
-            Memory::host);
+            Memory::device);
       },
       [&](Range numbers, const std::byte* results) {
         const View<const float> patterns =

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/settings/image_options.hpp"
+#include "io/images/image_call.hpp"
 #include "io/images/pattern_files.hpp"
-#include "io/images/stream.hpp"
 
 namespace hst {
 

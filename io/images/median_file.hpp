@@ -1,7 +1,8 @@
 #pragma once
 
 #include "hst/median.hpp"
-#include "io/images/stream.hpp"
+#include "io/images/image_call.hpp"
+#include "io/read/scan/frames.hpp"
 
 namespace hst {
 

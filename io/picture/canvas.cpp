@@ -22,14 +22,14 @@ void Canvas::blend(Index x, Index y, Color color, double weight) {
   pixel = {mix(pixel.red, color.red), mix(pixel.green, color.green), mix(pixel.blue, color.blue)};
 }
 
-void Canvas::fill(const Box& box, Color color) {
+void Canvas::fill(const PixelBox& box, Color color) {
   const Range rows = Range{box.y, box.bottom()}.within({0, height_});
   const Range columns = Range{box.x, box.right()}.within({0, width_});
   for (Index y = rows.begin; y < rows.end; ++y)
     for (Index x = columns.begin; x < columns.end; ++x) pixels_[y * width_ + x] = color;
 }
 
-void Canvas::frame(const Box& box, Index thickness, Color color) {
+void Canvas::frame(const PixelBox& box, Index thickness, Color color) {
   for (const Index y : {box.y - thickness, box.bottom()})
     fill({box.x - thickness, y, box.width + 2 * thickness, thickness}, color);
   for (const Index x : {box.x - thickness, box.right()}) fill({x, box.y, thickness, box.height}, color);
@@ -67,7 +67,7 @@ void Canvas::text(Index x, Index y, std::string_view words, Color color, Align a
   }
 }
 
-void Canvas::image(const Box& box, View<const float> values, Interval grey) {
+void Canvas::image(const PixelBox& box, View<const float> values, Interval grey) {
   constexpr Color not_finite{220, 40, 40};
   for (Index y = 0; y < box.height; ++y)
     for (Index x = 0; x < box.width; ++x) {

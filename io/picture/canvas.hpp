@@ -21,7 +21,7 @@ inline constexpr Color paper{24, 26, 30}, ink{228, 230, 234}, faint{150, 155, 16
 inline constexpr Color curve{96, 176, 255}, mark{255, 176, 46};
 }  // namespace colors
 
-struct Box {
+struct PixelBox {
   Index x = 0, y = 0, width = 0, height = 0;
 
   Index right() const { return x + width; }
@@ -39,14 +39,14 @@ class Canvas {
   Index height() const { return height_; }
   Color at(Index x, Index y) const { return pixels_[y * width_ + x]; }
 
-  void fill(const Box& box, Color color);
+  void fill(const PixelBox& box, Color color);
   // Just outside the box.
-  void frame(const Box& box, Index thickness, Color color);
+  void frame(const PixelBox& box, Index thickness, Color color);
   void line(double x0, double y0, double x1, double y1, Color color);
   // One line, `line_height` high with its top at y. Of longer text than `max_width` takes, the middle is left out.
   void text(Index x, Index y, std::string_view words, Color color, Align align = Align::left, Index max_width = 0);
   // The first plane, stretched over the box, with `grey` from black to white. Values that are not finite are red.
-  void image(const Box& box, View<const float> values, Interval grey);
+  void image(const PixelBox& box, View<const float> values, Interval grey);
 
   // The file gets its name only when it is whole.
   void write_png(const std::string& path) const;

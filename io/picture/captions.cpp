@@ -22,7 +22,7 @@ void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units) {
   const Index y = canvas.height() - grey_bar_height + picture_margin / 2;
   std::vector<float> ramp(256);
   std::iota(ramp.begin(), ramp.end(), 0.0F);
-  const Box bar{picture_margin + (std::ssize(low) + 1) * Canvas::letter_width, y + 4, std::ssize(ramp), 14};
+  const PixelBox bar{picture_margin + (std::ssize(low) + 1) * Canvas::letter_width, y + 4, std::ssize(ramp), 14};
   canvas.text(picture_margin, y, low, colors::faint);
   canvas.image(bar, dense_view(ramp.data(), {1, 1, bar.width}), {0, 255});
   canvas.frame(bar, 1, colors::grid);

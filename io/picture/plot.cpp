@@ -44,13 +44,13 @@ std::string tick_text(double value) { return fmt::format("{:.8g}", value); }
 
 }  // namespace
 
-void draw_plot(Canvas& canvas, const Box& box, const Plot& plot) {
+void draw_plot(Canvas& canvas, const PixelBox& box, const Plot& plot) {
   constexpr Index line = Canvas::line_height, letter = Canvas::letter_width;
   const Index top = box.y + (plot.title.empty() ? 0 : line) + line + 8, height = box.bottom() - 2 * line - 8 - top;
   const Axis y_axis(plot.y, 0.05, height / (2 * line));
   Index label_width = 2 * letter;
   for (const double tick : y_axis.ticks) label_width = std::max(label_width, std::ssize(tick_text(tick)) * letter);
-  const Box area{box.x + label_width + 8, top, box.width - label_width - 8 - 3 * letter, height};
+  const PixelBox area{box.x + label_width + 8, top, box.width - label_width - 8 - 3 * letter, height};
   const Axis x_axis(plot.x, 0.02, area.width / (8 * letter));
   const auto x_of = [&](double value) { return area.x + x_axis.share(value) * (area.width - 1); };
   const auto y_of = [&](double value) { return area.bottom() - 1 - y_axis.share(value) * (area.height - 1); };

@@ -16,7 +16,7 @@ struct Plot {
 };
 
 // All of it, with its labels, lies in the box.
-void draw_plot(Canvas& canvas, const Box& box, const Plot& plot);
+void draw_plot(Canvas& canvas, const PixelBox& box, const Plot& plot);
 
 // A picture of the plot alone.
 void write_plot(const Plot& plot, const std::string& path);

@@ -13,7 +13,7 @@ constexpr Index largest_side = 768, least_depth = 48;
 struct Panel {
   const Thumbnail* plane;
   std::string label;
-  Box box;
+  PixelBox box;
 };
 
 }  // namespace
@@ -92,12 +92,13 @@ Canvas PreviewSink::draw_planes(const std::string& title, const Report& report) 
                              {picture_margin, heading_height + Canvas::line_height, width, height}}};
   // The sides of a thin volume go below its slice, and those of a thick one beside it.
   const auto add = [&](const Thumbnail& plane, const std::string& label, Index length) {
-    const Box last = panels.back().box;
+    const PixelBox last = panels.back().box;
     const Index label_width = std::ssize(panels.back().label) * Canvas::letter_width;
-    panels.push_back({&plane, label + note,
-                      depth <= largest_side / 4
-                          ? Box{last.x, last.bottom() + Canvas::line_height + picture_margin / 2, length, depth}
-                          : Box{last.x + std::max(last.width, label_width) + picture_margin, last.y, length, depth}});
+    panels.push_back(
+        {&plane, label + note,
+         depth <= largest_side / 4
+             ? PixelBox{last.x, last.bottom() + Canvas::line_height + picture_margin / 2, length, depth}
+             : PixelBox{last.x + std::max(last.width, label_width) + picture_margin, last.y, length, depth}});
   };
   if (shape.planes > 1) {
     add(at_row_, concat("row ", region.rows.begin + middle_.rows), width);

@@ -66,7 +66,7 @@ Canvas draw_sweep_sheet(Output& output, const std::string& title, const Report& 
   for (Index i = 0; i < shown.count; ++i) {
     const bool is_best = report.best && shown[i] == best;
     const Index x = picture_margin + i % across * x_pitch, y = heading_height + i / across * y_pitch;
-    const Box box{x, y + Canvas::line_height + 4, width, height};
+    const PixelBox box{x, y + Canvas::line_height + 4, width, height};
     canvas.text(x, y, concat(name, ' ', volume.sweep[shown[i]], is_best ? " best" : ""),
                 is_best ? colors::mark : colors::ink, Canvas::Align::left, x_pitch);
     canvas.image(box, tiles[i].view(), grey);

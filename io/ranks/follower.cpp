@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "engine/api/teamwork.hpp"
+#include "engine/api/reconstruction.hpp"
+#include "hst/reconstruct.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/ranks/team.hpp"
@@ -28,7 +29,7 @@ class Follower {
       Message("failed").put(concat(name_, ": ", why)).send(transport_, 0);
     };
     try {
-      PipelineCounts counts;
+      PassCounts counts;
       if (order.kind() == "open") open(order);
       if (order.kind() == "work") counts = work(order);
       Message("done").put(counts.replaced_values).put(counts.clipped_values).send(transport_, 0);
@@ -55,30 +56,31 @@ class Follower {
   }
 
   // Warnings are dropped: the leader reads the same scan, and gives them once.
-  PipelineCounts work(Message& order) {
+  PassCounts work(Message& order) {
     OutputRequest request;
     request.scan = order.take_text();
     request.name = order.take_text();
     Invitation invitation{order.take_text(), order.take_text()};
-    std::vector<Range> share = order.take_ranges();
+    const SliceSet share(order.take_ranges());
     const Settings settings = order.take_settings();
     const std::unique_ptr<FileScan> scan = open_scan(request.scan, settings);
     request.inputs = scan->files();
 
-    GuestOutput output(std::move(request), std::move(invitation), std::move(share));
+    GuestOutput output(std::move(request), std::move(invitation));
     const auto report_written = [&] {
       if (const std::vector<Range> slices = output.sync(); !slices.empty())
         Message("written").put(slices).send(transport_, 0);
     };
-    const Observer watcher{.should_stop = [&] {
+    const auto meanwhile = [&](Index /*done*/, Index /*total*/) {
       report_written();
-      observer_.throw_if_stopped();
-      return Message::receive(transport_).has_value();  // Only a stop comes during the work.
-    }};
-    PipelineCounts counts;
+      if (Message::receive(transport_)) throw Cancelled();  // Only a stop comes during the work.
+    };
+    Reconstruction reconstruction(devices_.value().all(), devices_->begin_run(), *scan, settings,
+                                  {.should_stop = observer_.should_stop});
+    output.begin(reconstruction.volume());
+    PassCounts counts;
     try {
-      reconstruct_on(devices_.value(), *scan, output, settings, watcher,
-                     [&](const PipelineCounts& own) { return std::exchange(counts, own); });
+      counts = reconstruction.make(output, share, meanwhile);
     } catch (const std::exception&) {
       report_written();  // For --resume.
       throw;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "engine/api/teamwork.hpp"
+#include "engine/api/reconstruction.hpp"
+#include "hst/reconstruct.hpp"
 #include "io/jobs/file_job.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
@@ -59,7 +60,7 @@ class Orders {
     }
   }
 
-  const PipelineCounts& counts() const { return counts_; }
+  const PassCounts& counts() const { return counts_; }
   Index slices_written() const { return slices_written_; }
 
  private:
@@ -67,69 +68,51 @@ class Orders {
   const Observer& observer_;
   Output* output_;
   std::vector<int> busy_;
-  PipelineCounts counts_;
+  PassCounts counts_;
   Index slices_written_ = 0;
 };
 
-// Once the volume is begun, its settings hold the axis and the range, and the followers can start.
-class DealingSink final : public Sink {
- public:
-  DealingSink(const FileJob& job, Orders& orders) : job_(job), orders_(orders) {}
-
-  void begin(const VolumeInfo& volume) override {
-    job_.sink.begin(volume);
-    slices_ = volume.shape.planes;
-    const std::vector<std::vector<Range>> shares = job_.output.deal();
-    share_ = shares.front();
-    const Index busy = std::count_if(shares.begin(), shares.end(), [](const auto& share) { return !share.empty(); });
-    if (busy > 0 && busy < std::ssize(shares))
-      job_.observer.note(concat("the files of ", job_.request.name, " have work for only ", busy, " of the ",
-                                shares.size(), " ranks"));
-    if (busy < 2) return;
-    const Invitation invitation = job_.output.invite();
-    for (int rank = 1; rank < std::ssize(shares); ++rank) {
-      if (shares[rank].empty()) continue;
-      for (const Range slices : shares[rank]) dealt_ += slices.size();
-      Message order("work");
-      order.put(job_.request.scan).put(job_.request.name).put(invitation.record).put(invitation.token);
-      orders_.give(rank, order.put(shares[rank]).put(volume.settings.value()));
-    }
+// Gives the other ranks their slices of the output, which is begun, and says how many those are.
+Index order_work(Orders& orders, const FileJob& job, const std::vector<SliceSet>& shares, const Settings& settings) {
+  const Index busy =
+      std::count_if(shares.begin(), shares.end(), [](const SliceSet& share) { return share.count() > 0; });
+  if (busy > 0 && busy < std::ssize(shares))
+    job.observer.note(
+        concat("the files of ", job.request.name, " have work for only ", busy, " of the ", shares.size(), " ranks"));
+  if (busy < 2) return 0;
+  const Invitation invitation = job.output.invite();
+  Index dealt = 0;
+  for (int rank = 1; rank < std::ssize(shares); ++rank) {
+    if (shares[rank].count() == 0) continue;
+    dealt += shares[rank].count();
+    Message order("work");
+    order.put(job.request.scan).put(job.request.name).put(invitation.record).put(invitation.token);
+    orders.give(rank, order.put(shares[rank].runs()).put(settings));
   }
+  return dealt;
+}
 
-  bool has(Range slices) const override { return !overlaps(share_, slices); }
-  void write(Index slice, Range rows, std::span<const std::byte> samples) override {
-    job_.sink.write(slice, rows, samples);
-  }
-  void commit(Range slices) override { job_.sink.commit(slices); }
-  void finish() override { job_.sink.finish(); }
-
-  // `done` counts the followers' slices as if they were.
-  void show_progress(Index done) const {
-    job_.observer.progress(std::min(done, slices_) - std::max<Index>(dealt_ - orders_.slices_written(), 0), slices_);
-  }
-
- private:
-  const FileJob& job_;
-  Orders& orders_;
-  std::vector<Range> share_;
-  Index slices_ = 0, dealt_ = 0;
-};
-
-Report lead(Transport& transport, DeviceList& devices, const FileJob& job) {
+Report lead(Transport& transport, Reconstruction& reconstruction, const FileJob& job) {
+  const VolumeInfo& volume = reconstruction.volume();
+  job.sink.begin(volume);
+  std::vector<SliceSet> shares;
+  for (const std::vector<Range>& runs : job.output.deal()) shares.emplace_back(runs);
   Orders orders(transport, job.observer, &job.output);
-  DealingSink sink(job, orders);
-  Observer observer = job.observer;
-  observer.on_progress = [&](Index done, Index /*total*/) { sink.show_progress(done); };
-  observer.should_stop = [&] {
-    job.observer.throw_if_stopped();
-    orders.read_answers();
-    return false;
+  // The volume's settings hold the axis and the range, so the followers search for neither.
+  const Index dealt = order_work(orders, job, shares, volume.settings.value());
+
+  const Index slices = volume.shape.planes;
+  // `done` counts the followers' slices as if they were.
+  const auto show_progress = [&](Index done) {
+    job.observer.progress(std::min(done, slices) - std::max<Index>(dealt - orders.slices_written(), 0), slices);
   };
-  Report report = reconstruct_on(devices, job.source, sink, job.settings, observer, [&](PipelineCounts counts) {
-    orders.wait([&] { sink.show_progress(INT64_MAX); });
-    counts += orders.counts();
-    return counts;
+  PassCounts counts = reconstruction.make(job.sink, shares.front(), [&](Index done, Index /*total*/) {
+    orders.read_answers();
+    show_progress(done);
   });
+  orders.wait([&] { show_progress(slices); });
+  counts += orders.counts();
+  Report report = reconstruction.finish(job.sink, counts);
   report.ranks = transport.place().ranks;
   return report;
 }
@@ -153,8 +136,9 @@ void Leader::open_devices(const Settings& settings, bool reuse, const Observer& 
 Report Leader::reconstruct(const std::string& scan, const Settings& settings, const Observer& observer) {
   if (settings.sweep) observer.note("rank 0 makes a sweep alone");
   return run_file_job(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
-    return settings.sweep ? reconstruct_on(devices_.value(), job.source, job.sink, job.settings, job.observer)
-                          : lead(transport_, devices_.value(), job);
+    Reconstruction reconstruction(devices_.value().all(), devices_->begin_run(), job.source, job.settings,
+                                  job.observer);
+    return settings.sweep ? reconstruction.complete(job.sink) : lead(transport_, reconstruction, job);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "engine/api/memory_volume.hpp"
+#include "engine/api/reconstruction.hpp"
 #include "engine/devices/open_device.hpp"
 #include "engine/devices/reusing_backend.hpp"
 #include "tests/engine/ball_scan.hpp"
@@ -40,15 +41,18 @@ TEST_CASE("a second scan allocates nothing, and the pool keeps to the budget") {
   Settings settings = plain();
   settings.projector = Projector::automatic;
   MemoryVolume<> volume;
-  reconstruct(reusing, first.phantom, volume, reusing.begin_run(settings));
+  const auto run = [&](const Source& scan) {
+    Reconstruction(std::array<Backend*, 1>{&reusing}, reusing.begin_run({}), scan, settings, {}).complete(volume);
+  };
+  run(first.phantom);
   const Index allocations = reusing.allocations();
-  reconstruct(reusing, second.phantom, volume, reusing.begin_run(settings));
+  run(second.phantom);
   CHECK(reusing.allocations() == allocations);
   CHECK(volume.values() == offline(second, settings).values);
 
   ReusingBackend tight(open_backend(device_name()));
   (tight.device().is_gpu ? settings.gpu_memory_bytes : settings.memory_bytes) = mib;
-  tight.begin_run(settings);
+  tight.begin_run(Budgets::of(settings));
   for (Index bytes = 300 * kib; bytes < mib; bytes += 100 * kib) tight.allocate(bytes);
   CHECK(tight.memory().peak_bytes() <= mib);
 }

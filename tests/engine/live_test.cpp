@@ -1,6 +1,8 @@
 // Live reconstruction.
 #include <future>
 
+#include "filters/base/ranges.hpp"
+#include "filters/device/copy_view.hpp"
 #include "tests/engine/ball_scan.hpp"
 
 namespace hst::test::ball {
@@ -40,6 +42,75 @@ TEST_CASE("live slices are those of the whole scan") {
   Volume whole(live.volume_shape());
   CHECK(live.volume(1, whole.view).in_window == count);
   CHECK(relative_error(whole.values, wanted.values) < 1e-3);
+}
+
+TEST_CASE("a live region is that part of the whole scan's volume") {
+  const double tilt = GENERATE(0.0, 20.0);
+  const Frames frames(tilt);
+  Settings settings = plain();
+  settings.tilt_deg = tilt;
+  const Volume whole = offline(frames, settings);
+  settings.region = Region{{18, 36}, {14, 40}};
+  Live live(spec, settings);
+  frames.feed(live);
+
+  const Index depth = whole.view.shape.planes;
+  REQUIRE(live.volume_shape() == Shape{depth, 18, 26});
+  Volume wanted(live.volume_shape()), got(live.volume_shape()), binned(live.volume_shape(2));
+  copy_on_host(wanted.view, whole.view.rows(settings.region->rows).columns(settings.region->columns));
+  live.volume(1, got.view);
+  CHECK(relative_error(got.values, wanted.values) < 1e-3);
+  CHECK(relative_error(all_slices(live).values, wanted.values) < 1e-3);
+
+  // The ball's middle is at row 27 and column 29 of the whole.
+  live.volume(2, binned.view);
+  double row = 0, column = 0, mass = 0;
+  for (Index i = 0; i < binned.view.shape.size(); ++i)
+    if (const double value = binned.values[i]; value > mu / 4) {
+      row += value * (2 * (i / 13 % 9) + 0.5);
+      column += value * (2 * (i % 13) + 0.5);
+      mass += value;
+    }
+  CHECK_THAT(row / mass, WithinAbs(27 - 18, 0.15));
+  CHECK_THAT(column / mass, WithinAbs(29 - 14, 0.15));
+}
+
+TEST_CASE("a live half acquisition sees a ball that leaves the view") {
+  const double axis = GENERATE(11.3, 35.6), roll = GENERATE(0.0, 2.0);
+  Frames frames;
+  frames.angles = even_angles(count, 360);
+  const PhantomScan scan({{{20, 0, 0.5, 7, mu}}, rows, columns, frames.angles, {axis, (rows - 1) / 2.0, 0, roll}});
+  scan.read(positions_in({0, count}), {0, rows}, std::as_writable_bytes(std::span(frames.counts)));
+  Settings settings = plain();
+  settings.center = axis;
+  settings.roll_deg = roll;
+  std::string heard;
+  const Observer observer{.on_message = [&](Severity severity, const std::string& text) {
+    if (severity == Severity::warning) heard += text;
+  }};
+
+  Live untold(spec, settings, observer);
+  frames.feed(untold);
+  CHECK(all_slices(untold).view.shape == volume_shape);
+  CHECK_THAT(std::exchange(heard, ""), mentions("half-acquisition on"));
+
+  settings.half_acquisition = HalfAcquisition::on;
+  Live live(spec, settings, observer);
+  frames.feed(live);
+  const Volume slices = all_slices(live), wanted = offline(frames, settings);
+  const Index middle = slices.view.shape.rows / 2;
+  Volume whole(live.volume_shape());
+  live.volume(1, whole.view);
+  CHECK_THAT(slices.view(11, middle, middle + 20), WithinRel(mu, 0.03));
+  CHECK(relative_error(slices.values, wanted.values) < 1e-3);
+  CHECK(relative_error(whole.values, wanted.values) < 1e-3);
+  CHECK(heard.empty());
+  live.set_center(axis);
+  CHECK_THROWS_WITH(live.set_center(axis + 1), mentions("keeps its centre"));
+
+  Frames().feed(live);
+  all_slices(live);
+  CHECK_THAT(heard, mentions("needs a full turn"));
 }
 
 TEST_CASE("live cuts go any way, and a binned volume keeps its place") {

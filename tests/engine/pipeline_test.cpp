@@ -2,11 +2,14 @@
 #include <atomic>
 
 #include "engine/api/memory_volume.hpp"
+#include "engine/devices/budgets.hpp"
 #include "engine/devices/open_device.hpp"
 #include "engine/phantom/phantom.hpp"
+#include "engine/plan/make_job.hpp"
 #include "engine/plan/planner.hpp"
-#include "engine/run/cached_source.hpp"
+#include "engine/run/scan_session.hpp"
 #include "engine/settings/table.hpp"
+#include "filters/base/ranges.hpp"
 #include "hst/reconstruct.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
@@ -56,11 +59,14 @@ class WatchedVolume final : public MemoryVolume<> {
     if (slice == broken_slice) throw Error("disk is full");
     MemoryVolume::write(slice, rows, samples);
   }
-  void commit(Range slices) override { committed += slices.size(); }
+  void commit(Range slices) override {
+    committed += slices.size();
+    ++slabs;
+  }
   void finish() override { finished = true; }
 
   Index broken_slice = -1;
-  std::atomic<Index> committed = 0;
+  std::atomic<Index> committed = 0, slabs = 0;
   bool finished = false;
 };
 
@@ -94,7 +100,8 @@ TEST_CASE("the planner picks the fastest projector that fits the geometry and th
   const auto planned = [](const Settings& settings, Index angles, double range_deg, int capability = 90) {
     Machine machine = h100;
     machine.device.compute_capability = capability;
-    return *make_plan(make_job(scan_of({angles, 512, 512}, range_deg), settings), machine).projector;
+    return *make_plan(make_job(scan_of({angles, 512, 512}, range_deg), settings).job, machine, {0, 512})
+                .approach.projector;
   };
   const Settings upright = settings_from({{"center", "250"}, {"roll", "2"}}),
                  tilted = settings_from({{"center", "250"}, {"tilt", "20"}});
@@ -128,21 +135,22 @@ TEST_CASE("any plan covers each slice and projection once, within its budgets") 
     machine.host_bytes = mib << random_between(random, 4, 16);
     machine.device_bytes = mib << random_between(random, 4, 16);
     CAPTURE(trial);
-    const Job job = make_job(scan, settings);
-    const std::optional<Plan> plan = try_plan(job, machine);
+    const Job job = make_job(scan, settings).job;
+    const std::optional<Plan> plan = try_plan(job, machine, job.raw_rows());
     if (!plan) {
-      CHECK_THROWS_WITH(make_plan(job, machine), mentions("one slice needs"));
+      CHECK_THROWS_WITH(make_plan(job, machine, job.raw_rows()), mentions("one slice needs"));
       continue;
     }
     ++planned;
-    bool sound = plan->host_bytes <= machine.host_bytes &&
-                 (!machine.device.is_gpu || plan->device_bytes <= machine.device_bytes);
+    const Footprint& used = plan->footprint;
+    bool sound = machine.device.is_gpu ? used.host <= machine.host_bytes && used.on_device() <= machine.device_bytes
+                                       : used.host + used.on_device() <= machine.host_bytes;
     Index next = 0;
-    for (const Band& band : plan->bands)
+    for (const Band& band : job.bands(*plan, SliceSet(job.planes())))
       for (const Slab& slab : band.slabs)
         sound = sound && std::exchange(next, slab.planes.end) == slab.planes.begin &&
-                band.rows.contains(slab.rows.raw) && band.rows.size() <= plan->band_rows &&
-                (band.slabs.size() == 1 || plan->load_slots >= plan->batch_count());
+                band.rows.contains(slab.rows.front()) && band.rows.size() <= plan->band_rows &&
+                (band.slabs.size() == 1 || plan->loads.slots >= plan->batch_count());
     std::vector<int> uses(scan.projections);
     for (Index batch = 0; batch < plan->batch_count(); ++batch)
       for (const Index position : plan->batch(batch)) ++uses.at(position);
@@ -161,25 +169,75 @@ TEST_CASE("the volume does not depend on the budget, which is kept") {
   MemoryVolume ample;
   reconstruct(WatchedScan(150), ample, settings);
 
-  settings.memory_bytes = settings.gpu_memory_bytes = 1100 * kib;
+  settings.memory_bytes = settings.gpu_memory_bytes = 700 * kib;
   const auto own = open_backend(device_name(), 3);
   WatchedVolume tight;
   reconstruct(*own, scan, tight, settings);
   CAPTURE(tilt, roll, stripes, block_projections, block_rows);
   CHECK(relative_error(tight.values(), ample.values()) < 2e-5);
-  CHECK(own->memory().peak_bytes() <= 1100 * kib);
+  CHECK(own->memory().peak_bytes() <= 700 * kib);
   CHECK(tight.committed == tight.view().shape.planes);
 }
 
-TEST_CASE("a scan with a missing projection still shares texels, and agrees with the exact projector") {
+PhantomScan scan_with_a_gap() {
   std::vector<double> angles = even_angles(120, 360);
   angles.erase(angles.begin() + 47);
-  const PhantomScan scan({grainy_plate(50), 30, 50, angles, {24.5, 14.5, 20}});
+  return PhantomScan({grainy_plate(50), 30, 50, angles, {24.5, 14.5, 20}});
+}
+
+TEST_CASE("a scan with a missing projection still shares texels") {
+  const Job job = make_job(scan_with_a_gap().info(), settings_from({{"center", "24.5"}, {"tilt", "20"}})).job;
+  const AngleGroups groups = make_plan(job, h100, job.raw_rows()).approach.groups;
+  CHECK((groups.symmetry == Symmetry{4, 1} && groups.count() == 30));
+  CHECK(std::ranges::count(groups.members, AngleGroups::absent) == 1);
+}
+
+TEST_CASE_IF(is_gpu_run(), absent_member, "a texel with an absent member agrees with the exact projector", "") {
   MemoryVolume fast, exact;
-  reconstruct(scan, fast, settings_from({{"center", "24.5"}, {"tilt", "20"}}));
-  reconstruct(scan, exact, settings_from({{"center", "24.5"}, {"tilt", "20"}, {"projector", "exact"}}));
-  CHECK(group_angles(angles, 1e-3, 4).count() == 30);
+  REQUIRE(reconstruct(scan_with_a_gap(), fast, settings_from({{"center", "24.5"}, {"tilt", "20"}})).projector ==
+          Projector::texture);
+  reconstruct(scan_with_a_gap(), exact, settings_from({{"center", "24.5"}, {"tilt", "20"}, {"projector", "exact"}}));
   CHECK(relative_error(fast.values(), exact.values()) < 5e-3);
+}
+
+TEST_CASE("a geometry of poses alone takes the same pipeline, and gives the orbit's volume") {
+  const WatchedScan scan(90);
+  const Settings settings = settings_from({{"center", "19.5"}, {"tilt", GENERATE("0", "20")}, {"projector", "exact"}});
+  MemoryVolume by_orbit, by_poses;
+  reconstruct(scan, by_orbit, settings);
+
+  VolumeJob made = make_job(scan.info(), settings);
+  FbpSpec spec = made.fbp->spec();
+  std::vector<Pose> poses;
+  for (const Index k : positions_in({0, spec.geometry.count()})) poses.push_back(spec.geometry.pose(k));
+  spec.geometry = Geometry(spec.detector.rows, poses);
+  made.job.method = std::make_shared<Fbp>(spec);
+  const std::array devices{&backend()};
+  const RunPlan plan = plan_run(made.job, {}, false, machine_of(devices, {.threads = 3}));
+  const Observer observer;
+  by_poses.begin(made.volume);
+  ScanSession(devices, scan, plan.kept, observer).run_aside(plan.volume, &by_poses);
+  CHECK(relative_error(by_poses.values(), by_orbit.values()) < 2e-5);
+}
+
+TEST_CASE("a run makes the slabs that its description names") {
+  const WatchedScan scan(300);
+  const Settings settings = settings_from({{"center", GENERATE("19.5", "auto")},
+                                           {"tilt", "15"},
+                                           {"stripes", GENERATE("none", "wavelet")},
+                                           {"memory", "5M"},
+                                           {"gpu-memory", "5M"}});
+  WatchedVolume volume;
+  reconstruct(scan, volume, settings);
+  const std::string text = describe_plan(scan, settings);
+  CHECK_THAT(text.substr(text.find("the volume")), mentions(concat(volume.slabs.load(), " slabs of up to")));
+  CHECK((text.find("in a temporary file") != std::string::npos) == (settings.stripes != Stripes::none));
+}
+
+TEST_CASE("a search that cannot fit is refused with the whole budget, and what it holds itself") {
+  MemoryVolume volume;
+  const Settings settings = settings_from({{"tilt", "15"}, {device_name() == "cpu" ? "memory" : "gpu-memory", "1M"}});
+  CHECK_THROWS_WITH(reconstruct(WatchedScan(300), volume, settings), mentions("but the budget is 1 MiB"));
 }
 
 TEST_CASE("frames in one block each are read once, where memory allows") {

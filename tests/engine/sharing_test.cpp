@@ -4,12 +4,13 @@
 #include <thread>
 
 #include "engine/api/memory_volume.hpp"
-#include "engine/api/teamwork.hpp"
+#include "engine/api/reconstruction.hpp"
 #include "engine/devices/device_list.hpp"
 #include "engine/devices/open_device.hpp"
 #include "engine/devices/reusing_backend.hpp"
 #include "engine/phantom/phantom.hpp"
 #include "engine/settings/table.hpp"
+#include "hst/reconstruct.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 
@@ -162,16 +163,46 @@ TEST_CASE("frames stored whole are decoded once for all devices", "[sharing]") {
   CHECK(scan.frames_read == projections);
 }
 
-TEST_CASE("devices keep within one budget together", "[sharing]") {
-  const bool on_cpu = test::device_name() == "cpu";
-  const Index budget = on_cpu ? GENERATE(900 * kib, 1500 * kib, 3 * mib) : 64 * mib;
-  const Team team(3);
-  CountingVolume volume;
-  reconstruct(team.devices, FlawedScan(), volume, settings_with({{on_cpu ? "memory" : "gpu-memory", to_text(budget)}}));
-  Index used = 0;
-  for (const Backend* device : team.devices) used += device->memory().peak_bytes();
-  CHECK(used <= budget);
-  CHECK(volume.commits == std::vector<int>(rows, 1));
+TEST_CASE("a run makes just the slices that it is given, with gaps within a slab too", "[sharing]") {
+  const Settings settings = settings_with({{"tilt", GENERATE("0", "15")}, {"stripes", GENERATE("none", "wavelet")}});
+  const FlawedScan scan;
+  const Team team(GENERATE(1, 3));
+  CountingVolume whole, part;
+  reconstruct(*team.devices[0], scan, whole, settings);
+  const std::vector<Range> runs{{3, 9}, {11, 12}, {60, 200}, {329, 330}};
+  Reconstruction reconstruction(team.devices, {}, scan, settings, {});
+  part.begin(reconstruction.volume());
+  reconstruction.make(part, SliceSet(runs), {});
+
+  std::vector<float> expected(whole.values().size());
+  std::vector<int> commits(whole.commits.size());
+  for (const Range run : runs) {
+    std::fill_n(&commits[run.begin], run.size(), 1);
+    std::copy_n(whole.view().row(run.begin, 0), run.size() * columns * columns,
+                &expected[run.begin * columns * columns]);
+  }
+  CHECK(part.commits == commits);
+  CHECK(test::relative_error(part.values(), expected) < tolerance());
+}
+
+TEST_CASE("devices keep within one budget together, which is less than they would take", "[sharing]") {
+  const PhantomScan scan({grainy_ball(96, rows), rows, 96, even_angles(projections, 360), {47.5, (rows - 1) / 2.0}});
+  const auto bytes_used = [&](Settings settings) {
+    const Team team(3);
+    CountingVolume volume;
+    settings.center = 47.5;
+    reconstruct(team.devices, scan, volume, settings);
+    CHECK(volume.commits == std::vector<int>(rows, 1));
+    Index used = 0;
+    for (const Backend* device : team.devices) {
+      CHECK(device->memory().peak_bytes() > 0);
+      used += device->memory().peak_bytes();
+    }
+    return used;
+  };
+  const Index budget = bytes_used({}) / GENERATE(2, 4);
+  CHECK(bytes_used(settings_with({{test::device_name() == "cpu" ? "memory" : "gpu-memory", to_text(budget)}})) <=
+        budget);
 }
 
 TEST_CASE("a failure or a cancellation stops all devices", "[sharing]") {
@@ -196,11 +227,12 @@ TEST_CASE("a device list that reuses allocates nothing for a second scan", "[sha
   const Settings settings = settings_with({{"device", test::device_name()}});
   DeviceList devices(settings, {});
   devices.reuse();
+  const FlawedScan scan;
   CountingVolume first, second;
-  const Report report = reconstruct_on(devices, FlawedScan(), first, settings, {});
+  const Report report = Reconstruction(devices.all(), devices.begin_run(), scan, settings, {}).complete(first);
   const auto& pool = dynamic_cast<const ReusingBackend&>(*devices.all()[0]);
   const Index allocations = pool.allocations();
-  reconstruct_on(devices, FlawedScan(), second, settings, {});
+  Reconstruction(devices.all(), devices.begin_run(), scan, settings, {}).complete(second);
   CHECK(pool.allocations() == allocations);
   CHECK(first.values() == second.values());
   CHECK_FALSE(report.volume.settings->memory_bytes);  // What the pool chose must not bind a run that repeats this.

@@ -173,8 +173,7 @@ TEST_CASE("each slice keeps its precision at any magnitude, whatever its neighbo
   }
 }
 
-TEST_CASE("every burst size and texel type gives the same volume") {
-  if (!backend().device().is_gpu) return;
+TEST_CASE_IF(is_gpu_run(), bursts, "every burst size and texel type gives the same volume", "") {
   const Symmetry symmetry = GENERATE(Symmetry{1, 0}, Symmetry{2, 1}, Symmetry{2, 2}, Symmetry{4, 1});
   const auto [side, count, magnitude] =
       GENERATE(table<Index, Index, float>({{33, 33, 1e-9F}, {36, 5, 1e7F}, {7, 1, 1.0F}}));

@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "filters/stages/binning.hpp"
 #include "filters/stages/correct.hpp"
+#include "filters/stages/pack.hpp"
 #include "filters/stages/quantize.hpp"
-#include "filters/stages/resample.hpp"
 #include "filters/stages/upright.hpp"
+#include "filters/stages/widening.hpp"
 #include "hst/statistics.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"

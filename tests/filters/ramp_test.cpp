@@ -61,7 +61,8 @@ TEST_CASE("the ramp filter gives the worked example") {
   const FftLayout layout = GENERATE(FftLayout::interleaved, FftLayout::planar);
   const auto filtered = [&](Padding padding) {
     const OnDevice<float> row({1, 1, 4}, Floats{1, 2, 3, 4});
-    RampFilter(backend(), {{1, 1, 4}, Window::ramp, 1, padding, layout}).apply(row.view());
+    Arena arena(backend());
+    RampFilter(arena, {{1, 1, 4}, Window::ramp, 1, padding, layout}).apply(row.view());
     return row.values();
   };
   CHECK(relative_error(filtered(Padding::zero), Floats{0.002326F, 0.094715F, 0.142073F, 0.684779F}) < 3e-6);
@@ -93,7 +94,8 @@ TEST_CASE("the ramp filter is the convolution with its kernel, for any shape and
   }
   for (const auto& variant : backend_variants()) {
     const OnDevice<float> rows(shape, values), factors({1, 1, shape.rows}, weights);
-    RampFilter(*variant, spec).apply(rows.view(), factors.data());
+    Arena arena(*variant);
+    RampFilter(arena, spec).apply(rows.view(), factors.data());
     CAPTURE(seed, variant->device().model);
     CHECK(relative_error(rows.values(), want) < 3e-6);
   }
@@ -128,7 +130,8 @@ TEST_CASE("phase retrieval keeps a constant and scales a cosine by its gain, in 
     values[i] = static_cast<float>(5 + wave(i / (Index{60} * 70), i / 70 % 60, i % 70));
   const Shape band{3, 7, 70};
   const OnDevice<float> in(shape, values), out(band, NAN);
-  PhaseFilter(backend(), {{length, amount, sigma}, {3, 9, 70}, 1}).apply(in.view().rows(Range{5, 52}), 20, out.view());
+  Arena arena(backend());
+  PhaseFilter(arena, {{length, amount, sigma}, {3, 9, 70}, 1}).apply(in.view().rows(Range{5, 52}), 20, out.view());
 
   const double f2 = fu * fu + fv * fv;
   const double gain =

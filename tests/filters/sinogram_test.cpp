@@ -87,7 +87,8 @@ TEST_CASE("columns sort stably, at any length") {
 
 std::vector<float> destriped(Stripes method, const Shape& shape, const std::vector<float>& values) {
   const OnDevice<float> sinograms(shape, values);
-  make_stripe_remover(backend(), {method, shape, false, 2 * shape.rows * shape.columns * bytes_of<float>})
+  Arena arena(backend());
+  make_stripe_remover(arena, {method, shape, false, 2 * shape.rows * shape.columns * bytes_of<float>})
       ->apply(sinograms.view());
   return sinograms.values();
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <random>
 
+#include "engine/job/slice_set.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/write/publish/shared_output.hpp"
 #include "tests/support/backend.hpp"
@@ -31,7 +32,8 @@ TEST_CASE("each missing slice goes to one writer, and no block to two", "[ranks]
     REQUIRE(dealt == missing);
     Index unfinished = 0;
     for (const Range block : blocks) {
-      const Index takers = std::count_if(shares.begin(), shares.end(), [&](auto& one) { return overlaps(one, block); });
+      const Index takers = std::count_if(shares.begin(), shares.end(),
+                                         [&](auto& one) { return SliceSet(one).within(block).count() > 0; });
       REQUIRE(takers <= 1);
       unfinished += takers;
     }

@@ -10,16 +10,15 @@ namespace hst::test {
 namespace {
 
 std::vector<std::shared_ptr<Backend>> open_variants() {
-  const char* name = std::getenv("HST_TEST_DEVICE");
   std::vector<std::shared_ptr<Backend>> variants;
-  if (name == nullptr || name == std::string_view("cpu")) {
+  if (!is_gpu_run()) {
     constexpr int threads = 3;  // It divides no size evenly.
     for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::baseline})
       if (isa <= best_isa()) variants.push_back(make_cpu_backend(threads, isa));
     return variants;
   }
   try {
-    variants.push_back(open_backend(name));
+    variants.push_back(open_backend(std::getenv("HST_TEST_DEVICE")));
   } catch (const Error& error) {
     std::printf("skipped: the GPU tests (%s)\n", error.what());
     std::fflush(stdout);
@@ -33,6 +32,11 @@ std::vector<std::shared_ptr<Backend>> open_variants() {
 const std::vector<std::shared_ptr<Backend>>& backend_variants() {
   static const std::vector<std::shared_ptr<Backend>> variants = open_variants();
   return variants;
+}
+
+bool is_gpu_run() {
+  const char* name = std::getenv("HST_TEST_DEVICE");
+  return name != nullptr && name != std::string_view("cpu");
 }
 
 Backend& backend() { return *backend_variants().front(); }

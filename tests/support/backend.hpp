@@ -15,6 +15,9 @@ const std::string& device_name();
 
 Backend& backend();
 
+// Whether this is the run for a GPU. It opens none.
+bool is_gpu_run();
+
 // The device under test; for the CPU, once for each instruction set that this machine has.
 const std::vector<std::shared_ptr<Backend>>& backend_variants();
 

@@ -17,11 +17,16 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-std::optional<std::string> real_data(const std::string& name) {
-  const char* folder = std::getenv("HST_TEST_DATA");
-  if (folder != nullptr && *folder != '\0') return concat(folder, '/', name);
-  std::printf("skipped: the test on %s, since HST_TEST_DATA is not set\n", name.c_str());
-  return std::nullopt;
+bool has_real_data() {
+  static const bool is_there = [] {
+    const char* folder = std::getenv("HST_TEST_DATA");
+    if (folder != nullptr && *folder != '\0') return true;
+    std::puts("skipped: the tests on real scans, since HST_TEST_DATA is not set");
+    return false;
+  }();
+  return is_there;
 }
+
+std::string real_data(const std::string& name) { return concat(std::getenv("HST_TEST_DATA"), '/', name); }
 
 }  // namespace hst::test

@@ -1,7 +1,6 @@
 // Folders for tests.
 #pragma once
 
-#include <optional>
 #include <string>
 
 namespace hst::test {
@@ -21,7 +20,9 @@ class ScratchFolder {
   std::string path_;
 };
 
-// A file below the folder that HST_TEST_DATA names. Without one, it says that the test is skipped.
-std::optional<std::string> real_data(const std::string& name);
+// Whether HST_TEST_DATA names the folder of real scans. If not, it says once that their tests are skipped.
+bool has_real_data();
+// A file below that folder.
+std::string real_data(const std::string& name);
 
 }  // namespace hst::test

@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "filters/base/stopwatch.hpp"
-#include "filters/stages/resample.hpp"
+#include "filters/stages/pack.hpp"
 
 namespace hst::bench {
 namespace {

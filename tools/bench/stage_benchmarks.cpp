@@ -1,12 +1,11 @@
 // The stages before backprojection, in pixels a second. Each stands beside a plain copy of as many floats.
 #include <algorithm>
 
-#include "engine/plan/footprint.hpp"
 #include "filters/stages/correct.hpp"
+#include "filters/stages/pack.hpp"
 #include "filters/stages/phase.hpp"
 #include "filters/stages/quantize.hpp"
 #include "filters/stages/ramp.hpp"
-#include "filters/stages/resample.hpp"
 #include "filters/stages/stripes/stripes.hpp"
 #include "hst/median.hpp"
 #include "hst/statistics.hpp"
@@ -23,7 +22,7 @@ Shape batch_shape(const Bench& bench) {
 
 // As the planner chooses them where memory is ample.
 Index tile_bytes(const Bench& bench, Index on_a_gpu) {
-  return hst::tile_bytes({bench.backend().device(), INT64_MAX, INT64_MAX, bench.threads()}, on_a_gpu);
+  return Arena(bench.backend(), bench.threads()).machine().tile_bytes(on_a_gpu);
 }
 
 void record(Bench& bench, const std::string& name, const std::function<void()>& work, std::optional<double> error) {
@@ -67,8 +66,10 @@ void ramp(Bench& bench, const std::string& name, FftLayout layout) {
   const Shape shape = batch_shape(bench);
   const Buffer memory = device_noise(bench.backend(), shape.size());
   const View<float> sinograms = memory.view<float>(shape).transposed();
-  const RampSpec spec{sinograms.shape, Window::ramp, 1, Padding::zero, layout, tile_bytes(bench, gpu_ramp_tile_bytes)};
-  RampFilter filter(bench.backend(), spec);
+  const RampSpec spec{sinograms.shape, Window::ramp, 1,
+                      Padding::zero,   layout,       tile_bytes(bench, RampFilter::gpu_tile_bytes)};
+  Arena arena(bench.backend());
+  const RampFilter filter(arena, spec);
   filter.apply(sinograms);
   const auto got = bench.backend().download(memory.as<float>(), shape.columns);
   const auto padded = [&](Index i) { return i < shape.columns ? noise_at(i) : 0.0; };
@@ -106,7 +107,8 @@ void paganin(Bench& bench) {
   for (Index u = 0; u < shape.columns; ++u) wave[u] = static_cast<float>(std::cos(2 * pi * frequency * u));
   const Buffer row = backend.upload(wave), in = backend.allocate(shape.size() * 4), out = backend.allocate(in.bytes());
   backend.map({CopyValues{in.view<float>(shape), {row.as<float>(), shape, 0, 0}}});
-  PhaseFilter filter(backend, {{length}, shape, tile_bytes(bench, gpu_phase_tile_bytes)});
+  Arena arena(backend);
+  const PhaseFilter filter(arena, {{length}, shape, tile_bytes(bench, PhaseRetrieval::gpu_tile_bytes)});
   const auto work = [&] { filter.apply(in.view<float>(shape), 0, out.view<float>(shape)); };
   work();
   const auto got = backend.download(out.as<float>(), shape.columns);
@@ -139,8 +141,9 @@ void stripes(Bench& bench, const std::string& name, Stripes method) {
   std::vector<float> level(shape.planes * shape.columns);
   for (Index i = 0; i < std::ssize(level); ++i) level[i] = noise_at(i / shape.columns);
   const Buffer uniform = backend.upload(level);
+  Arena arena(backend);
   const auto remover =
-      make_stripe_remover(backend, {method, sinograms.shape, true, tile_bytes(bench, gpu_stripe_tile_bytes)});
+      make_stripe_remover(arena, {method, sinograms.shape, true, tile_bytes(bench, StripeRemoval::gpu_tile_bytes)});
   remover->apply(uniform.view<float>({1, shape.planes, shape.columns}));
   const auto got = backend.download(uniform.as<float>(), std::ssize(level));
   RelativeError error;

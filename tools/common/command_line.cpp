@@ -87,6 +87,13 @@ void CommandLine::flag(std::string_view names, std::string_view help, bool& valu
   state_->app.add_flag(std::string(names), value, std::string(help))->group(state_->group);
 }
 
+void CommandLine::flag(std::string_view names, std::string_view help, Handler handler) {
+  const auto tell = [handler = std::move(handler)](std::int64_t count) { handler(count > 0 ? "true" : "false"); };
+  state_->app.add_flag_function(std::string(names), tell, std::string(help))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->group(state_->group);
+}
+
 void CommandLine::printing_flag(std::string_view names, std::string_view help, std::function<std::string()> text) {
   const auto print = [text = std::move(text)] { throw CLI::CallForVersion(text(), 0); };
   state_->app.add_flag_callback(std::string(names), print, std::string(help))->group(state_->group);

@@ -28,6 +28,8 @@ class CommandLine {
   void option(std::string_view names, std::string_view values, std::string_view help, std::string& value);
   void required(std::string_view names, std::string_view values, std::string_view help, Handler handler);
   void flag(std::string_view names, std::string_view help, bool& value);
+  // The handler gets "true" or "false", if the flag is given.
+  void flag(std::string_view names, std::string_view help, Handler handler);
   // Prints `text()` in place of a run, as --version does.
   void printing_flag(std::string_view names, std::string_view help, std::function<std::string()> text);
 

@@ -7,8 +7,8 @@
 #include "engine/settings/table.hpp"
 #include "io/base/json_text.hpp"
 #include "io/read/scan/survey.hpp"
-#include "tools/common/command_line.hpp"
 #include "tools/common/console.hpp"
+#include "tools/common/table_options.hpp"
 #include "tools/info/frame_statistics.hpp"
 
 namespace hst {
@@ -142,12 +142,8 @@ void run(int argc, const char* const* argv) {
   line.flag("--json", "Print one JSON object.", as_json);
   line.flag("--quiet", "Show no progress.", quiet);
   line.group("As in hst-recon");
-  for (const std::string_view option : {"input", "flats", "darks", "angles", "device"}) {
-    const Setting& setting = find_setting(option);
-    line.option(concat("--", option), setting.values, setting.help,
-                [&](const std::string& text) { setting.set(settings, text); });
-  }
-  line.flag("--skip-missing", find_setting("skip-missing").help, settings.skip_missing);
+  for (const char* option : {"input", "flats", "darks", "angles", "skip-missing", "device"})
+    add_option(line, find_setting(option), settings);
   if (!line.parse(argc, argv)) return;
 
   const Observer observer = console_observer("frames", quiet);

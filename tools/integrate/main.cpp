@@ -1,6 +1,7 @@
 // hst-integrate: azimuthal integration of diffraction frames.
 #include <cstdio>
 
+#include "engine/settings/parse.hpp"
 #include "hst/source.hpp"
 #include "io/images/integrate_file.hpp"
 #include "tools/common/console.hpp"
@@ -19,30 +20,12 @@ CommandLine::Handler file_name(std::string& name) {
   };
 }
 
-void add_bin_options(CommandLine& line, IntegrationOptions& options) {
-  line.group("Bins");
-  line.option("--bins", "N", "How many. Default: 1000.", setter(options, "bins"));
-  line.option("--unit", radial_unit_names, "Of the radial axis. Default: q_nm^-1.", setter(options, "unit"));
-  line.option("--radial-range", "LO:HI", "The outer edges of the bins. Default: all that the detector covers.",
-              setter(options, "radial-range"));
-  line.option("--azimuth-range", "FROM:TO", "Only this sector, in degrees. It may cross 180, as 170:190 does.",
-              setter(options, "azimuth-range"));
-}
-
-void add_correction_options(CommandLine& line, IntegrationCall& call) {
+void add_image_options(CommandLine& line, IntegrationCall& call) {
   line.group("Corrections");
   line.option("--mask", "FILE", "An image that is not 0 where pixels are to be left out.", file_name(call.mask));
-  line.option("--dummy", "V", "Leave out pixels of this value, and give it to empty bins in place of 0. It may be nan.",
-              setter(call.options, "dummy"));
-  line.option("--delta-dummy", "D", "Also leave out pixels within D of the dummy.",
-              setter(call.options, "delta-dummy"));
   line.option("--dark", "FILE", "Subtract this image, or the mean of these.", file_name(call.dark));
   line.option("--flat", "FILE", "Each pixel's response, free of the dark: this image, or the mean of these.",
               file_name(call.flat));
-  line.option("--polarization", "P",
-              "Correct for the beam's polarisation: 1 is along the rows, -1 across them, 0 is unpolarised. Default: "
-              "no correction.",
-              setter(call.options, "polarization"));
 }
 
 void run(int argc, const char* const* argv) {
@@ -56,10 +39,10 @@ void run(int argc, const char* const* argv) {
   line.positional("FRAMES", frames_help, call.input);
   line.required("--poni", "FILE", "The geometry, as pyFAI's calibration writes it.", file_name(call.poni));
   line.required("-o,--output", "OUTPUT", "Ending in .h5, .hdf5, .nx or .nxs, or for text in .xy, or .xye with errors.",
-                file_name(call.output));
+                file_name(call.settings.output));
   line.option("--preview", "FILE.png", "Plot the pattern, or the mean of all.", file_name(call.preview));
-  add_bin_options(line, call.options);
-  add_correction_options(line, call);
+  add_options(line, IntegrationOptions::table(), call.options);
+  add_image_options(line, call);
   line.flag("--no-solid-angle", "Do not correct for the solid angle of each pixel.", no_solid_angle);
   line.group("Diffraction tomography");
   line.option(
@@ -74,16 +57,16 @@ void run(int argc, const char* const* argv) {
               [&](Text text) { angles = parse_turn(text); });
   add_running_options(line, call, quiet);
   if (!line.parse(argc, argv)) return;
-  call.options.azimuthal.solid_angle = !no_solid_angle;
+  if (no_solid_angle) call.options.azimuthal.solid_angle = false;
   call.options.check();
   if (angles && !call.sinograms) throw UsageError("--angles needs --sinograms; add that, or leave it out");
   if (angles && call.sinograms) call.sinograms->angles_deg = *angles;
 
   const PatternsInfo info = integrate_file(call, console_observer("frames", quiet));
   std::string summary =
-      concat(call.output, ": ", count_text(info.frames, "pattern"), " of ", count_text(std::ssize(info.radial), "bin"),
-             ", ", info.radial_name, " from ", rounded_text(info.radial.front(), 4), " to ",
-             rounded_text(info.radial.back(), 4), ' ', info.radial_unit);
+      concat(call.settings.output, ": ", count_text(info.frames, "pattern"), " of ",
+             count_text(std::ssize(info.radial), "bin"), ", ", info.radial_name, " from ",
+             rounded_text(info.radial.front(), 4), " to ", rounded_text(info.radial.back(), 4), ' ', info.radial_unit);
   if (const auto scan = call.sinograms)
     summary += concat(", as sinograms over ", scan->angles_deg.low, ':', scan->angles_deg.high, " degrees");
   std::puts(summary.c_str());

@@ -12,7 +12,7 @@ namespace {
 void run(int argc, const char* const* argv) {
   ImageCall call;
   MedianOptions options;
-  bool bright_only = false, quiet = false;
+  bool quiet = false;
   CommandLine line("hst-median", "Replaces each pixel of each frame by the median of a window about it.",
                    "  hst-median frame.tif -o smooth.tif --size 5\n"
                    "  hst-median scan.h5::/exchange/data -o clean.h5 --size 3 --threshold 500 --bright-only\n"
@@ -20,23 +20,14 @@ void run(int argc, const char* const* argv) {
   line.positional("INPUT", frames_help, call.input);
   line.required("-o,--output", "OUTPUT",
                 "Ending in .h5, .hdf5, .nx, .nxs, .tif, .tiff, .zarr, or / for a folder of TIFFs.",
-                [&](const std::string& text) { call.output = text; });
-  line.required("--size", "N[,M]", "The window: N rows and M columns, or N of both. Each is odd, from 1 to 83.",
-                setter(options, "size"));
-  line.option("--edges", edges_names,
-              "What lies beyond a frame: its edge pixel (the default), its mirror image with or without the edge "
-              "pixel, zeros, or nothing.",
-              setter(options, "edges"));
-  line.option("--threshold", "T", "Replace only pixels that differ from their median by more than T.",
-              setter(options, "threshold"));
-  line.flag("--bright-only", "With --threshold, replace only pixels above their median, such as zingers.", bright_only);
+                [&](const std::string& text) { call.settings.output = text; });
+  add_options(line, MedianOptions::table(), options, "size");
   add_running_options(line, call, quiet);
   if (!line.parse(argc, argv)) return;
-  if (bright_only) options.set("bright-only", "true");
   const MedianFilter filter = options.filter();
 
   const FramesInfo info = median_file(call, filter, console_observer("frames", quiet));
-  std::puts(concat(call.output, ": ", count_text(info.shape.planes, "frame"), " of ", info.shape.rows, " x ",
+  std::puts(concat(call.settings.output, ": ", count_text(info.shape.planes, "frame"), " of ", info.shape.rows, " x ",
                    info.shape.columns, ' ', name_of(info.type), ", window ", filter.rows, " x ", filter.columns)
                 .c_str());
 }

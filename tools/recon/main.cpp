@@ -1,7 +1,7 @@
 // hst-recon: reconstructs scans.
 #include <cstdio>
 
-#include "engine/api/teamwork.hpp"
+#include "engine/api/reconstruction.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/reconstruct_file.hpp"
 #include "io/jobs/file_job.hpp"
@@ -53,7 +53,8 @@ void run(int argc, const char* const* argv, Leader* leader) {
   else if (scans.size() > 1)
     devices.emplace(call->settings, console).reuse();
   const auto on_open_devices = [&](const FileJob& job) {
-    return reconstruct_on(*devices, job.source, job.sink, job.settings, job.observer);
+    return Reconstruction(devices->all(), devices->begin_run(), job.source, job.settings, job.observer)
+        .complete(job.sink);
   };
   for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
     const Report report = leader != nullptr ? leader->reconstruct(one.scan, one.settings, observer)

@@ -1,13 +1,11 @@
 #include "tools/recon/options.hpp"
 
-#include <deque>
 #include <utility>
 
-#include "engine/settings/parse.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/text.hpp"
 #include "io/base/config.hpp"
-#include "tools/common/command_line.hpp"
+#include "tools/common/table_options.hpp"
 
 namespace hst {
 namespace {
@@ -30,12 +28,6 @@ constexpr OwnOption config{"--config", "FILE.toml",
                            "Take options from this file, with the same names as keys. Flags win."};
 constexpr OwnOption dry_run{"--dry-run", "", "Check the call, print the plan and stop."};
 constexpr OwnOption quiet{"--quiet", "", "Print no progress and no notes, only warnings and the result."};
-
-std::string flag_names(const Setting& setting) {
-  return concat(setting.name == "output" ? "-o," : "", "--", setting.name);
-}
-
-std::string default_of(const Setting& setting) { return setting.is_switch() ? "" : setting.get(Settings{}); }
 
 std::string table_cell(std::string_view text, bool is_code) {
   std::string cell;
@@ -73,26 +65,12 @@ bool parse_into(ReconCall& call, int argc, const char* const* argv) {
                   "An HDF5 file, FILE::/entry, FILE::/dataset, or a folder of TIFF frames. With several, {scan} in the "
                   "name of the output, the preview and the report stands for each one's name.",
                   call.scans);
-  std::deque<std::pair<const Setting*, bool>> switches;
-  for (const Setting& setting : settings_table()) {
-    line.group(setting.group);
-    if (setting.is_switch()) {
-      switches.emplace_back(&setting, parse_boolean(setting.get(call.settings)));
-      line.flag(flag_names(setting), setting.help, switches.back().second);
-      continue;
-    }
-    const std::string preset = default_of(setting);
-    line.option(flag_names(setting), setting.values,
-                concat(setting.help, preset.empty() ? "" : " Default: " + preset + '.'),
-                [&](const std::string& text) { setting.set(call.settings, text); });
-  }
+  add_options(line, settings_table(), call.settings);
   line.group(own_group);
   line.option(config.name, config.values, config.help, call.config);
   line.flag(dry_run.name, dry_run.help, call.dry_run);
   line.flag(quiet.name, quiet.help, call.quiet);
-  if (!line.parse(argc, argv)) return false;
-  for (const auto& [setting, is_on] : switches) setting->set(call.settings, is_on ? "true" : "false");
-  return true;
+  return line.parse(argc, argv);
 }
 
 }  // namespace

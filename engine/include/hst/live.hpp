@@ -64,7 +64,7 @@ class Live {
   Shape volume_shape(Index bin = 1) const;
   LiveStatus status() const;
   std::string device() const;
-  // It holds for the projections in the window too.
+  // It holds for the projections in the window too. A half acquisition keeps its centre.
   void set_center(double center);
   // Empties the window, for another sample. Flats, darks and counts stay.
   void clear();

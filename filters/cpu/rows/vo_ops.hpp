@@ -7,7 +7,7 @@
 #include "filters/cpu/queue.hpp"
 #include "filters/cpu/rows/loops.hpp"
 #include "filters/cpu/vectors.hpp"
-#include "filters/stages/resample.hpp"
+#include "filters/stages/pack.hpp"
 #include "filters/stages/stripes/vo_ops.hpp"
 
 namespace hst::cpu {

@@ -9,8 +9,6 @@ Shape StripeSpec::tile() const {
   return {std::clamp<Index>(planes, 1, largest.planes), largest.rows, largest.columns};
 }
 
-Index StripeSpec::device_bytes() const { return method == Stripes::vo ? vo_bytes(tile()) : wavelet_bytes(tile()); }
-
 void StripeRemover::apply(View<float> sinograms) {
   const Shape tile = spec_.tile();
   if (sinograms.shape.rows != tile.rows || sinograms.shape.columns != tile.columns)
@@ -20,8 +18,18 @@ void StripeRemover::apply(View<float> sinograms) {
     apply_to_tile(sinograms.planes(all.piece(i, tile.planes)));
 }
 
-std::unique_ptr<StripeRemover> make_stripe_remover(Backend& backend, const StripeSpec& spec) {
-  return spec.method == Stripes::vo ? make_vo_remover(backend, spec) : make_wavelet_remover(backend, spec);
+std::unique_ptr<StripeRemover> make_stripe_remover(Arena& arena, const StripeSpec& spec) {
+  return spec.method == Stripes::vo ? make_vo_remover(arena, spec) : make_wavelet_remover(arena, spec);
+}
+
+Step StripeRemoval::bind(const StageSizes& largest, Arena& arena) const {
+  const auto [projections, rows, columns] = largest.in;
+  const StripeSpec spec{
+      method_, {rows, projections, columns}, is_attenuation_, arena.machine().tile_bytes(gpu_tile_bytes)};
+  return [remover = std::shared_ptr(make_stripe_remover(arena, spec))](const StageCall& call) {
+    remover->apply(call.in.transposed());
+    return call.in;
+  };
 }
 
 }  // namespace hst

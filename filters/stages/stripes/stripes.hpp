@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "filters/device/backend.hpp"
+#include "filters/stages/stage.hpp"
 #include "hst/choices.hpp"
 
 namespace hst {
@@ -16,7 +16,6 @@ struct StripeSpec {
 
   // The sinograms that are worked on together.
   Shape tile() const;
-  Index device_bytes() const;
 };
 
 class StripeRemover {
@@ -33,14 +32,28 @@ class StripeRemover {
   StripeSpec spec_;
 };
 
-std::unique_ptr<StripeRemover> make_stripe_remover(Backend& backend, const StripeSpec& spec);
+std::unique_ptr<StripeRemover> make_stripe_remover(Arena& arena, const StripeSpec& spec);
 
 // Vo, Atwood and Drakopoulos, Opt. Express 26, 28396 (2018): dead columns, then large stripes, then all others.
-std::unique_ptr<StripeRemover> make_vo_remover(Backend& backend, const StripeSpec& spec);
-Index vo_bytes(const Shape& tile);
+std::unique_ptr<StripeRemover> make_vo_remover(Arena& arena, const StripeSpec& spec);
 
 // Muench et al., Opt. Express 17, 8567 (2009): damps what hardly changes with the angle, in four wavelet levels.
-std::unique_ptr<StripeRemover> make_wavelet_remover(Backend& backend, const StripeSpec& spec);
-Index wavelet_bytes(const Shape& tile);
+std::unique_ptr<StripeRemover> make_wavelet_remover(Arena& arena, const StripeSpec& spec);
+
+class StripeRemoval final : public Stage {
+ public:
+  static constexpr Index gpu_tile_bytes = gib;  // The fastest measured.
+
+  StripeRemoval(Stripes method, bool is_attenuation) : method_(method), is_attenuation_(is_attenuation) {}
+
+  StageTraits traits() const override {
+    return {.name = "stripes", .domain = Domain::intensities, .in_place = true, .needs_all_projections = true};
+  }
+  Step bind(const StageSizes& largest, Arena& arena) const override;
+
+ private:
+  Stripes method_;
+  bool is_attenuation_;
+};
 
 }  // namespace hst

@@ -25,42 +25,42 @@ Shape small_shape(const Shape& tile) {
 
 class VoRemover final : public StripeRemover {
  public:
-  VoRemover(Backend& backend, const StripeSpec& spec)
+  VoRemover(Arena& arena, const StripeSpec& spec)
       : StripeRemover(spec),
-        backend_(backend),
+        backend_(arena.backend()),
         by_difference_(spec.is_attenuation),
-        sorted_(backend.allocate(spec.tile().size() * bytes_of<float>)),
-        smoothed_(backend.allocate(sorted_.bytes())),
-        ranks_(backend.allocate(sorted_.bytes())),
-        small_(backend.allocate(small_shape(spec.tile()).size() * bytes_of<float>)) {}
+        sorted_(arena.take<float>(spec.tile().size())),
+        smoothed_(arena.take<float>(sorted_.count)),
+        small_(arena.take<float>(small_shape(spec.tile()).size())),
+        ranks_(arena.take<std::int32_t>(sorted_.count)) {}
 
  private:
   // Levelling a column, or replacing it by a median of sorted ones, keeps its order. One sort therefore serves the
   // steps for large and for narrow stripes.
   void apply_to_tile(View<float> sinograms) override {
     shape_ = sinograms.shape;
-    const View<float> sorted = sorted_.view<float>(shape_), smoothed = smoothed_.view<float>(shape_);
-    const View<std::int32_t> ranks = ranks_.view<std::int32_t>(shape_);
+    const View<float> sorted = sorted_.view(shape_), smoothed = smoothed_.view(shape_);
+    const View<std::int32_t> ranks = ranks_.view(shape_);
 
-    backend_.map({SumFluctuation{partials(shape_.rows), sinograms}});
-    backend_.map({SumRows{row(Row::profile), partials(shape_.rows), 1}});
+    backend_->map({SumFluctuation{partials(shape_.rows), sinograms}});
+    backend_->map({SumRows{row(Row::profile), partials(shape_.rows), 1}});
     median(row(Row::profile), row(Row::usual), wide_window);
-    backend_.map({CommonDeviation{row(Row::profile), row(Row::profile), row(Row::usual), false}});
+    backend_->map({CommonDeviation{row(Row::profile), row(Row::profile), row(Row::usual), false}});
     flag_outliers(least_fluctuation_spread, 2);
-    backend_.map({BridgeColumns{smoothed, sinograms, row(Row::flags)}});
+    backend_->map({BridgeColumns{smoothed, sinograms, row(Row::flags)}});
 
-    backend_.sort_columns({smoothed, sorted, ranks, sinograms});
+    backend_->sort_columns({smoothed, sorted, ranks, sinograms});
     median(sorted, smoothed, wide_window);
-    backend_.map(
+    backend_->map(
         {CommonDeviation{row(Row::profile), group_means(sorted, 0), group_means(smoothed, 1), by_difference_}});
     flag_outliers(least_gain_spread, 0);
-    backend_.map({LevelColumns{sorted, smoothed, row(Row::profile), row(Row::flags), by_difference_}});
+    backend_->map({LevelColumns{sorted, smoothed, row(Row::profile), row(Row::flags), by_difference_}});
 
     median(sorted, smoothed, narrow_window);
-    backend_.map({Unsort{sinograms, smoothed, ranks}});
+    backend_->map({Unsort{sinograms, smoothed, ranks}});
   }
 
-  View<float> small() const { return small_.view<float>(small_shape(shape_)); }
+  View<float> small() const { return small_.view(small_shape(shape_)); }
   View<float> partials(Index rows) const {
     return small().rows(Range{0, std::min(rows, partial_sums)}).columns({0, shape_.columns});
   }
@@ -73,7 +73,7 @@ class VoRemover final : public StripeRemover {
   void median(View<const float> from, View<float> to, int window) {
     // The rows of one plane share a kernel's lanes, so profiles go in as the rows of one.
     if (from.shape.rows == 1) std::tie(from, to) = std::pair(from.transposed(), to.transposed());
-    backend_.median({from, to, {.rows = 1, .columns = window, .edges = Edges::reflect}});
+    backend_->median({from, to, {.rows = 1, .columns = window, .edges = Edges::reflect}});
   }
 
   // Means over groups of ranks, without the lowest and highest 5 %.
@@ -83,8 +83,8 @@ class VoRemover final : public StripeRemover {
     const View<float> sums = partials(kept.size() / count * count);
     const View<float> means =
         small().rows(Range{0, count}.shifted(partial_sums + set * rank_groups)).columns({0, shape_.columns});
-    backend_.map({SumRows{sums, sorted.rows(kept), 1}});
-    backend_.map({SumRows{means, sums, static_cast<float>(count) / static_cast<float>(kept.size())}});
+    backend_->map({SumRows{sums, sorted.rows(kept), 1}});
+    backend_->map({SumRows{means, sums, static_cast<float>(count) / static_cast<float>(kept.size())}});
     return means;
   }
 
@@ -94,26 +94,25 @@ class VoRemover final : public StripeRemover {
       return View<float>{row(which).data, {shape_.planes, shape_.columns, 1}, row(which).plane_stride, 1};
     };
     const View<float> ranks = as_column(Row::ranks);
-    backend_.sort_columns({as_column(Row::profile),
-                           as_column(Row::sorted),
-                           {reinterpret_cast<std::int32_t*>(ranks.data), ranks.shape, ranks.plane_stride, 1},
-                           as_column(Row::scratch)});
-    backend_.map({FindLimits{row(Row::limits), row(Row::sorted), least_spread}});
-    backend_.map({FlagColumns{row(Row::flags), row(Row::profile), row(Row::limits), spared}});
+    backend_->sort_columns({as_column(Row::profile),
+                            as_column(Row::sorted),
+                            {reinterpret_cast<std::int32_t*>(ranks.data), ranks.shape, ranks.plane_stride, 1},
+                            as_column(Row::scratch)});
+    backend_->map({FindLimits{row(Row::limits), row(Row::sorted), least_spread}});
+    backend_->map({FlagColumns{row(Row::flags), row(Row::profile), row(Row::limits), spared}});
   }
 
-  Backend& backend_;
+  Backend* backend_;
   bool by_difference_;
-  Buffer sorted_, smoothed_, ranks_, small_;
+  Allocation<float> sorted_, smoothed_, small_;
+  Allocation<std::int32_t> ranks_;
   Shape shape_;  // Of the tile in hand.
 };
 
 }  // namespace
 
-std::unique_ptr<StripeRemover> make_vo_remover(Backend& backend, const StripeSpec& spec) {
-  return std::make_unique<VoRemover>(backend, spec);
+std::unique_ptr<StripeRemover> make_vo_remover(Arena& arena, const StripeSpec& spec) {
+  return std::make_unique<VoRemover>(arena, spec);
 }
-
-Index vo_bytes(const Shape& tile) { return (3 * tile.size() + small_shape(tile).size()) * bytes_of<float>; }
 
 }  // namespace hst

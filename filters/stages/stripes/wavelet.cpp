@@ -21,45 +21,46 @@ Shape next_level(const Shape& shape) {
 // Low-pass along the angles only.
 Shape half_level(const Shape& shape) { return {shape.planes, Db5::coefficients(shape.rows), shape.columns}; }
 
+// The few Fourier modes along the angle that are damped: the matrix that gives them, or the one that takes them back.
+std::vector<float> mode_matrix(Index angles, bool to_modes) {
+  std::vector<float> matrix(modes * angles);
+  for (Index mode = 0; mode < modes; ++mode) {
+    const Index k = (mode + 1) / 2;
+    const double copies = 2 * k > angles ? 0 : k == 0 || 2 * k == angles ? 1 : 2;
+    for (Index i = 0; i < angles; ++i) {
+      const Direction phase = Direction::at(360.0 * k * i / angles);
+      const double wave = mode % 2 == 1 ? phase.sin : phase.cos;
+      if (to_modes)
+        matrix[mode * angles + i] = static_cast<float>(wave * copies / angles);
+      else
+        matrix[i * modes + mode] = static_cast<float>(wave * std::exp(-1.0 * k * k / (2 * sigma * sigma)));
+    }
+  }
+  return matrix;
+}
+
 // What one level keeps between the way down and the way up.
 struct Level {
-  Buffer half, approximation, detail, spectrum, analysis, synthesis;
+  Allocation<float> half, approximation, detail, spectrum;
+  Allocation<const float> analysis, synthesis;
 
   Level() = default;
-  Level(Backend& backend, const Shape& input)
-      : half(backend.allocate(half_level(input).size() * bytes_of<float>)),
-        approximation(backend.allocate(next_level(input).size() * bytes_of<float>)),
-        detail(backend.allocate(approximation.bytes())),
-        spectrum(backend.allocate(input.planes * modes * next_level(input).columns * bytes_of<float>)) {
-    // The few Fourier modes along the angle that are damped, as two small matrices.
-    const Index angles = next_level(input).rows;
-    std::vector<float> to_modes(modes * angles), from_modes(angles * modes);
-    for (Index mode = 0; mode < modes; ++mode) {
-      const Index k = (mode + 1) / 2;
-      const double copies = 2 * k > angles ? 0 : k == 0 || 2 * k == angles ? 1 : 2;
-      for (Index i = 0; i < angles; ++i) {
-        const Direction phase = Direction::at(360.0 * k * i / angles);
-        const double wave = mode % 2 == 1 ? phase.sin : phase.cos;
-        to_modes[mode * angles + i] = static_cast<float>(wave * copies / angles);
-        from_modes[i * modes + mode] = static_cast<float>(wave * std::exp(-1.0 * k * k / (2 * sigma * sigma)));
-      }
-    }
-    analysis = backend.upload(to_modes);
-    synthesis = backend.upload(from_modes);
-  }
-
-  static Index bytes(const Shape& input) {
+  Level(Arena& arena, const Shape& input) {
     const Shape next = next_level(input);
-    return (half_level(input).size() + 2 * next.size() + modes * (input.planes * next.columns + 2 * next.rows)) *
-           bytes_of<float>;
+    half = arena.take<float>(half_level(input).size());
+    approximation = arena.take<float>(next.size());
+    detail = arena.take<float>(next.size());
+    spectrum = arena.take<float>(next.planes * modes * next.columns);
+    analysis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, true); });
+    synthesis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, false); });
   }
 };
 
 class WaveletRemover final : public StripeRemover {
  public:
-  WaveletRemover(Backend& backend, const StripeSpec& spec) : StripeRemover(spec), backend_(backend) {
+  WaveletRemover(Arena& arena, const StripeSpec& spec) : StripeRemover(spec), backend_(arena.backend()) {
     Shape input = spec.tile();
-    for (Level& level : levels_) level = Level(backend, std::exchange(input, next_level(input)));
+    for (Level& level : levels_) level = Level(arena, std::exchange(input, next_level(input)));
   }
 
  private:
@@ -69,39 +70,32 @@ class WaveletRemover final : public StripeRemover {
   void replace_by_stripes(int number, View<float> image) {
     const Level& level = levels_[number];
     const Shape next = next_level(image.shape);
-    const View<float> half = level.half.view<float>(half_level(image.shape)), detail = level.detail.view<float>(next);
-    const View<float> approximation = level.approximation.view<float>(next);
-    const View<float> spectrum = level.spectrum.view<float>({next.planes, modes, next.columns});
+    const View<float> half = level.half.view(half_level(image.shape)), detail = level.detail.view(next);
+    const View<float> approximation = level.approximation.view(next);
+    const View<float> spectrum = level.spectrum.view({next.planes, modes, next.columns});
     const bool is_last = number + 1 == level_count;
 
-    backend_.map({WaveletSplit{half, image, true, false}});
-    backend_.map({WaveletSplit{detail, half, false, true}});
-    backend_.map({MixRows{spectrum, detail, level.analysis.as<float>()}});
-    backend_.map({MixRows{detail, spectrum, level.synthesis.as<float>()}});
+    backend_->map({WaveletSplit{half, image, true, false}});
+    backend_->map({WaveletSplit{detail, half, false, true}});
+    backend_->map({MixRows{spectrum, detail, level.analysis.data}});
+    backend_->map({MixRows{detail, spectrum, level.synthesis.data}});
     if (!is_last) {
-      backend_.map({WaveletSplit{approximation, half, false, false}});
+      backend_->map({WaveletSplit{approximation, half, false, false}});
       replace_by_stripes(number + 1, approximation);
-      backend_.map({WaveletJoin{half, approximation, false, false, false, 1}});
+      backend_->map({WaveletJoin{half, approximation, false, false, false, 1}});
     }
-    backend_.map({WaveletJoin{half, detail, false, true, !is_last, 1}});
-    backend_.map({WaveletJoin{image, half, true, false, number == 0, number == 0 ? -1.0F : 1.0F}});
+    backend_->map({WaveletJoin{half, detail, false, true, !is_last, 1}});
+    backend_->map({WaveletJoin{image, half, true, false, number == 0, number == 0 ? -1.0F : 1.0F}});
   }
 
-  Backend& backend_;
+  Backend* backend_;
   std::array<Level, level_count> levels_;
 };
 
 }  // namespace
 
-std::unique_ptr<StripeRemover> make_wavelet_remover(Backend& backend, const StripeSpec& spec) {
-  return std::make_unique<WaveletRemover>(backend, spec);
-}
-
-Index wavelet_bytes(const Shape& tile) {
-  Index bytes = 0;
-  Shape input = tile;
-  for (int level = 0; level < level_count; ++level) bytes += Level::bytes(std::exchange(input, next_level(input)));
-  return bytes;
+std::unique_ptr<StripeRemover> make_wavelet_remover(Arena& arena, const StripeSpec& spec) {
+  return std::make_unique<WaveletRemover>(arena, spec);
 }
 
 }  // namespace hst

@@ -46,12 +46,8 @@ std::vector<std::vector<Range>> deal_slices(const std::vector<Range>& blocks,
   return shares;
 }
 
-bool overlaps(const std::vector<Range>& ranges, Range other) {
-  return std::any_of(ranges.begin(), ranges.end(), [&](Range range) { return !range.within(other).empty(); });
-}
-
-GuestOutput::GuestOutput(OutputRequest request, Invitation invitation, std::vector<Range> share)
-    : request_(std::move(request)), invitation_(std::move(invitation)), share_(std::move(share)) {}
+GuestOutput::GuestOutput(OutputRequest request, Invitation invitation)
+    : request_(std::move(request)), invitation_(std::move(invitation)) {}
 
 void GuestOutput::begin(const VolumeInfo& volume) {
   const OutputFormat& format = format_for(request_.name);
@@ -69,7 +65,7 @@ void GuestOutput::begin(const VolumeInfo& volume) {
 }
 
 void GuestOutput::write(Index slice, Range rows, std::span<const std::byte> samples) {
-  if (!has({slice, slice + 1})) store_->write(slice, rows, samples);
+  store_->write(slice, rows, samples);
 }
 
 void GuestOutput::commit(Range slices) {

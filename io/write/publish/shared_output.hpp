@@ -16,16 +16,13 @@ namespace hst {
 std::vector<std::vector<Range>> deal_slices(const std::vector<Range>& blocks,
                                             const std::function<bool(Index slice)>& is_missing, Index writers);
 
-bool overlaps(const std::vector<Range>& ranges, Range other);
-
-// Writes its share into the work folder of another process, and claims to have all other slices.
+// Writes its share into the work folder of another process.
 class GuestOutput final : public Sink {
  public:
-  GuestOutput(OutputRequest request, Invitation invitation, std::vector<Range> share);
+  GuestOutput(OutputRequest request, Invitation invitation);
 
   // Refuses a volume that differs from the invitation's, and a folder that is not the one it names.
   void begin(const VolumeInfo& volume) override;
-  bool has(Range slices) const override { return !overlaps(share_, slices); }
   void write(Index slice, Range rows, std::span<const std::byte> samples) override;
   void commit(Range slices) override;
 
@@ -35,7 +32,6 @@ class GuestOutput final : public Sink {
  private:
   OutputRequest request_;
   Invitation invitation_;
-  std::vector<Range> share_;
   std::unique_ptr<Store> store_;
   std::mutex mutex_;
   std::vector<Range> committed_;

@@ -117,7 +117,7 @@ std::optional<std::string> difference_between(const std::string& earlier, const 
     Json old_value = member(member(then, "settings"), setting.name);
     if (old_value.is_null()) old_value = setting.get({});  // A new setting's default does what was done without it.
     const Json new_value = member(member(today, "settings"), setting.name);
-    if (setting.affects == Setting::Affects::volume && old_value != new_value)
+    if (setting.affects == Affects::volume && old_value != new_value)
       changes += concat(changes.empty() ? "with" : ", and", " --", setting.name, ' ', words_for(old_value), ", not ",
                         words_for(new_value));
   }

@@ -251,7 +251,8 @@ TEST_CASE_METHOD(Scans, "names sort a folder of TIFFs, and a gap in their number
   CHECK_THROWS_WITH(Opened(path(), settings), mentions("several series"));
 }
 
-TEST_CASE("real scans have their known sizes, or are refused with their true cause", "[read][data]") {
+TEST_CASE_IF(has_real_data(), real_layouts, "real scans have their known sizes, or are refused with their true cause",
+             "[read][data]") {
   struct Known {
     const char *name, *layout, *problem;
     std::vector<Index> sizes;
@@ -266,9 +267,8 @@ TEST_CASE("real scans have their known sizes, or are refused with their true cau
       Known{"dls_stxm_single_sino.nxs::/entry1/stxm_entry/data/data", "HDF5 dataset", "no flats", {52, 1, 101, 0, 0}});
   const std::string name = known.name, file = name.substr(0, name.find("::"));
   const auto path = real_data("tomo/" + file);
-  if (!path) return;
   CAPTURE(name);
-  const ScanSurvey survey = survey_scan(*path + name.substr(file.size()), {});
+  const ScanSurvey survey = survey_scan(path + name.substr(file.size()), {});
   const ScanInfo& info = survey.info;
   CHECK(survey.layout == known.layout);
   CHECK(std::vector{info.projections, info.rows, info.columns, info.flat_frames(), info.darks} == known.sizes);

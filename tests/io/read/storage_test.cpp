@@ -345,15 +345,14 @@ TEST_CASE("a folder of TIFFs is read in natural order", "[read]") {
   CHECK_THROWS_WITH(open_frames(folder.path()), mentions("overview.tif is 5 x 5"));
 }
 
-TEST_CASE("real files from detectors' plug-ins decode", "[read][data]") {
+TEST_CASE_IF(has_real_data(), real_plugins, "real files from detectors' plug-ins decode", "[read][data]") {
   const auto bitshuffle = real_data("filters/bitshuffle.h5"), blosc = real_data("filters/blosc.h5");
-  if (!bitshuffle || !blosc) return;
-  const Values frame = read_all(*bitshuffle);
+  const Values frame = read_all(bitshuffle);
   CHECK(frame.at(1372 * 2070 + 613) == 922);
   CHECK(std::ranges::count(frame, 4294967295.0) == 251302);
   Values ramp(1'000'000);
   std::iota(ramp.begin(), ramp.end(), 0);
-  CHECK((read_all(*blosc) == ramp));
+  CHECK((read_all(blosc) == ramp));
 }
 
 }  // namespace

@@ -114,9 +114,13 @@ class Live:
         if not (cuts and all(isinstance(cut, Cut) for cut in cuts)):
             raise UsageError("cuts: expected a list of one Cut or more")
         if out is None:
-            depth, side, _ = self.volume_shape()
-            rows = max(side if cut.down[0] == 0 else depth for cut in cuts)
-            out = np.empty((len(cuts), rows, side), np.float32)
+            depth, height, width = self.volume_shape()
+
+            def across(step: Sequence[float]) -> int:
+                return height if abs(step[1]) > abs(step[2]) else width
+
+            rows = max(across(cut.down) if cut.down[0] == 0 else depth for cut in cuts)
+            out = np.empty((len(cuts), rows, max(across(cut.right) for cut in cuts)), np.float32)
         self._native.slices(cuts, exported_output(out, self._address))
         return out
 

@@ -1,0 +1,119 @@
+#include "engine/api/reconstruction.hpp"
+
+#include <algorithm>
+
+#include "engine/axis/find_axis.hpp"
+#include "engine/devices/device_list.hpp"
+#include "engine/settings/table.hpp"
+
+namespace hst {
+namespace {
+
+std::vector<Backend*> checked(std::span<Backend* const> devices) {
+  if (devices.empty()) throw UsageError("a reconstruction needs a device");
+  for (const Backend* device : devices) {
+    if (device->device().is_gpu != devices.front()->device().is_gpu)
+      throw UsageError("the CPU and a GPU cannot share a reconstruction");
+    if (std::count(devices.begin(), devices.end(), device) > 1)
+      throw UsageError("a back end serves one thread; to list a device twice, open it twice");
+  }
+  return {devices.begin(), devices.end()};
+}
+
+VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer) {
+  validate(settings);
+  check_scan(scan, settings);
+  Settings trial = with_trial_center(scan, settings);
+  // A half acquisition is wider than the detector, but by how much only its centre tells.
+  if (needs_axis_search(settings)) trial.region.reset();
+  return make_job(scan, trial, observer);
+}
+
+void judge_counts(const Settings& settings, const PassCounts& counts, const Observer& observer) {
+  if (counts.replaced_values > 0)
+    observer.warn(
+        concat(count_text(counts.replaced_values, "projection value"), " replaced: not finite",
+               settings.input == InputKind::attenuation ? "" : ", or with a transmission outside 1e-6 to 10"));
+  if (counts.clipped_values > 0)
+    observer.warn(concat(count_text(counts.clipped_values, "voxel"), " clipped to the range of ",
+                         name_of(settings.dtype), is_integer(settings.dtype) ? "; --range sets it" : ""));
+}
+
+}  // namespace
+
+Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer)
+    : finds_axis(needs_axis_search(settings)), main(trial_job(scan, settings, observer)) {
+  if (is_integer(settings.dtype) && !settings.range) {
+    range = main.job;
+    range->inspector = range_meter = std::make_shared<RangeMeter>(main.job.slices);
+    range->slices = range_meter->slices();
+    range->type = SampleType::float32;
+    range->has_sink = false;
+  }
+  if (settings.sweep) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
+}
+
+Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
+                               const Settings& settings, const Observer& observer)
+    : observer_(collecting_warnings(observer, warnings_)),
+      devices_(checked(devices)),
+      // What is said of the geometry waits until the axis is known.
+      jobs_(source.info(), settings, needs_axis_search(settings) ? Observer{} : observer_),
+      machine_(machine_of(devices, budgets)),
+      plan_(jobs_.plan(machine_)),
+      session_(devices_, source, plan_.kept, observer_) {
+  times_.add("set up", watch_.lap());
+  if (jobs_.finds_axis) {
+    jobs_ = Jobs(source.info(), find_axis(session_, jobs_.main.job, settings), observer_);
+    jobs_.finds_axis = true;
+    plan_ = jobs_.plan(machine_);
+    times_.add("find the axis", watch_.lap());
+  }
+  if (plan_.range) {
+    session_.run_aside(*plan_.range);
+    VolumeInfo& volume = jobs_.main.volume;
+    volume.scale = scale_of(volume.settings->range.emplace(jobs_.range_meter->range()), volume.type);
+    times_.add("find the range", watch_.lap());
+  }
+}
+
+Report Reconstruction::complete(Sink& sink) {
+  sink.begin(volume());
+  // The scores of a sweep need every slice.
+  const auto is_wanted = [&](Index slice) { return jobs_.scorer || !sink.has({slice, slice + 1}); };
+  return finish(sink, make(sink, SliceSet::where(jobs_.main.job.planes(), is_wanted), observer_.on_progress));
+}
+
+PassCounts Reconstruction::make(Sink& sink, const SliceSet& slices, const Meanwhile& meanwhile) {
+  times_.add("set up", watch_.lap());
+  const Observer watcher{.on_progress = meanwhile, .should_stop = observer_.should_stop};
+  return session_.run(plan_.volume, &sink, volume().scale.value_or(IntegerScale{}), slices, watcher, times_);
+}
+
+Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
+  const Settings& settings = *volume().settings;
+  const Pass& last = plan_.volume.last;
+  Report report{.device = joined_names(std::span(devices_).first(last.devices)),
+                .device_name = machine_.device.model,
+                .projector = last.plan.approach.projector->projector,
+                .center = *settings.center,
+                .tilt_deg = settings.tilt_deg,
+                .roll_deg = settings.roll_deg,
+                .volume = volume()};
+  judge_counts(settings, counts, observer_);
+  if (jobs_.scorer) {
+    report.scores = jobs_.scorer->scores();
+    report.best = jobs_.scorer->best(observer_);
+  }
+
+  watch_.lap();
+  observer_.throw_if_stopped();
+  sink.finish();
+  times_.add("finish the output", watch_.lap());
+  times_.add("total", whole_.lap());
+  report.warnings = warnings_;
+  report.seconds = times_.list();
+  return report;
+}
+
+}  // namespace hst

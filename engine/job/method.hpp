@@ -1,0 +1,46 @@
+// What turns a chain's projections into the planes of a result.
+#pragma once
+
+#include <functional>
+#include <stop_token>
+
+#include "engine/job/plan.hpp"
+
+namespace hst {
+
+// One batch on its way into one slab.
+struct MethodCall {
+  View<float> batch;  // As [projection][row][column]. The method may overwrite it.
+  Index first_row;
+  Index batch_number;  // Each slab gets all batches, in order.
+  Steps slices;
+  View<float> slab;
+  std::stop_token stop;
+  // Waits for the device, and books the time since the last call under this name in the report.
+  std::function<void(std::string_view stage)> book_time;
+};
+
+// It ends by booking its time, since the raw batch is then given up.
+using MethodStep = std::function<void(const MethodCall&)>;
+
+struct MethodTraits {
+  Index rows = 0, columns = 0;     // Of a plane.
+  bool planes_are_rows = false;    // Slice s needs only row s, so slabs share no work.
+  bool planes_share_rows = false;  // All need about the same rows, so they are best made together.
+};
+
+class Method {
+ public:
+  virtual ~Method() = default;
+  virtual MethodTraits traits() const = 0;
+  // Of the chain's output.
+  virtual Range rows_for(const Steps& slices) const = 0;
+  // `in_order` forbids groups that reorder the projections. A device that cannot do the work is a UsageError.
+  virtual Approach approach(const DeviceInfo& device, Index planes_together, bool in_order) const = 0;
+  // Takes the memory that it needs. The step may use the method and the plan, which outlive it.
+  virtual MethodStep bind(const Plan& plan, Arena& arena) const = 0;
+  // For --dry-run.
+  virtual std::string text(const Plan& plan) const = 0;
+};
+
+}  // namespace hst

@@ -1,0 +1,74 @@
+#include "engine/pipeline/slab_builder.hpp"
+
+#include <algorithm>
+
+#include "filters/device/copy_view.hpp"
+#include "filters/stages/quantize.hpp"
+
+namespace hst {
+
+SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references,
+                         Index first_counted_row)
+    : backend_(arena.backend()),
+      job_(job),
+      plan_(plan),
+      references_(references),
+      mixes_(plan.table_by_batch<FlatMix>(arena, [&](Index k) { return references.mix_for(job.projections[k]); }).data),
+      chain_(arena, job.chain, plan.batch_size(), plan.most_rows),
+      method_(job.method->bind(plan, arena)),
+      clipped_(arena.take_zeros<Counter>(1).data),
+      counted_up_to_(plan.batch_count(), first_counted_row) {
+  const Shape slab{plan.slab_planes, job.shape().rows, job.shape().columns};
+  if (job.type != SampleType::float32) unconverted_ = arena.take<float>(slab.size());
+  if (job.inspector) look_ = job.inspector->bind(slab, arena);
+  if (plan.machine.device.is_gpu) arena.reserve_on_device(gpu_scratch_bytes);
+  // The lists of angles, weights, batches and the like.
+  arena.reserve_on_host(128 *
+                        (std::ssize(plan.approach.groups.members) + job.chain.output().columns + job.scan.columns));
+}
+
+View<float> SlabBuilder::values_of(const Slab& slab, std::byte* slot) const {
+  const Shape shape{slab.planes.size(), job_.shape().rows, job_.shape().columns};
+  return unconverted_.count > 0 ? unconverted_.view(shape) : dense_view(reinterpret_cast<float*>(slot), shape);
+}
+
+void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
+                      const std::stop_token& stop, StageTimes& times) {
+  Stopwatch watch;
+  const Range rows = slab.rows.front();
+  const AnyConstView raw = rows_in(load, rows.shifted(-band.rows.begin));
+  Index& counted_up_to = counted_up_to_[batch];
+  const View<float> cleaned = chain_.run(
+      references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end}), slab.rows);
+  const bool is_first = batch == 0 && counted_up_to == 0;
+  if (is_first && job_.chain.input() == InputKind::transmission && chain_.replaced_values() > raw.shape.size() / 10 * 9)
+    throw Error(concat(job_.scan.name,
+                       ": nearly all values lie outside 1e-6 to 10, so they are no transmissions; check --input"));
+  counted_up_to = std::max(counted_up_to, rows.end);
+
+  const auto book_time = [&](std::string_view stage) {
+    backend_->wait();
+    times.add(stage, watch.lap());
+  };
+  method_(
+      {cleaned, slab.rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop, book_time});
+}
+
+void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& scale) {
+  const View<float> values = values_of(slab, slot);
+  if (look_) look_(values, slab.planes);
+  const auto convert = [&]<class Stored>(Stored) {
+    backend_->map({Quantize<Stored>{dense_view(reinterpret_cast<Stored*>(slot), values.shape), values,
+                                    static_cast<float>(scale.offset), static_cast<float>(1 / scale.factor), clipped_}});
+  };
+  if (job_.type == SampleType::float16) convert(Half{});
+  if (job_.type == SampleType::uint16) convert(std::uint16_t{});
+  if (job_.type == SampleType::uint8) convert(std::uint8_t{});
+  backend_->wait();
+}
+
+PassCounts SlabBuilder::counts() const {
+  return {chain_.replaced_values(), static_cast<Index>(backend_->download(clipped_, 1)[0])};
+}
+
+}  // namespace hst

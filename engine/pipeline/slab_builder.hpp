@@ -1,0 +1,49 @@
+// Builds one slab at a time on the device: each batch passes the chain, and then the method.
+#pragma once
+
+#include "engine/job/job.hpp"
+#include "engine/pipeline/references.hpp"
+#include "filters/base/stopwatch.hpp"
+#include "hst/sink.hpp"
+
+namespace hst {
+
+struct PassCounts {
+  Index replaced_values = 0, clipped_values = 0;
+
+  void operator+=(const PassCounts& more) {
+    replaced_values += more.replaced_values;
+    clipped_values += more.clipped_values;
+  }
+};
+
+class SlabBuilder {
+ public:
+  // Replaced values count from `first_counted_row` on: those before belong to another part of the work.
+  SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references,
+              Index first_counted_row = 0);
+
+  // Both return when the device is done. `load` has the band's rows, and `slot` room for the slab in the job's type.
+  void add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
+           const std::stop_token& stop, StageTimes& times);
+  void finish(const Slab& slab, std::byte* slot, const IntegerScale& scale);
+
+  PassCounts counts() const;
+
+ private:
+  View<float> values_of(const Slab& slab, std::byte* slot) const;
+
+  Backend* backend_;
+  const Job& job_;
+  const Plan& plan_;
+  const References& references_;
+  const FlatMix* mixes_;
+  ChainRunner chain_;
+  MethodStep method_;
+  Inspector::Look look_;
+  Allocation<float> unconverted_;
+  Counter* clipped_;
+  std::vector<Index> counted_up_to_;  // For each batch, the raw row.
+};
+
+}  // namespace hst

@@ -1,0 +1,127 @@
+#include "engine/plan/make_chain.hpp"
+
+#include <algorithm>
+
+#include "filters/geometry/geometry.hpp"
+#include "filters/stages/binning.hpp"
+#include "filters/stages/phase.hpp"
+#include "filters/stages/stripes/stripes.hpp"
+#include "filters/stages/upright.hpp"
+#include "filters/stages/widening.hpp"
+#include "filters/stages/zingers.hpp"
+
+namespace hst {
+namespace {
+
+Detector raw_detector(const ScanInfo& scan, const Settings& settings) {
+  const double center = settings.center.value();
+  if (center < 0 || center > scan.columns - 1.0)
+    throw UsageError(concat("--center ", center, " is off the detector, whose columns are 0 to ", scan.columns - 1));
+  const Index used_rows = scan.rows / settings.bin * settings.bin;
+  return {scan.rows,
+          scan.columns,
+          {center, settings.center_row.value_or((used_rows - 1) / 2.0), settings.tilt_deg, settings.roll_deg}};
+}
+
+Index depth_of(const ScanInfo& scan, const Settings& settings) {
+  const Index rows = scan.rows / settings.bin;
+  const double full_depth = std::ceil(static_cast<double>(rows) / std::cos(radians(settings.tilt_deg)) - 1e-9);
+  if (!settings.depth && full_depth > 4 * max_detector_side)
+    throw UsageError(
+        concat("--tilt ", settings.tilt_deg, " gives a volume of ", full_depth, " slices; limit it with --depth"));
+  return settings.depth.value_or(static_cast<Index>(full_depth));
+}
+
+// It fills in the energy and the distance.
+PhaseKernel phase_kernel(const ScanInfo& scan, const Detector& binned, Settings& settings) {
+  PhaseKernel kernel;
+  if (settings.unsharp) kernel = {0, settings.unsharp->amount, settings.unsharp->sigma};
+  if (settings.paganin) {
+    const auto energy = settings.energy_kev ? settings.energy_kev : scan.energy_kev;
+    const auto distance = settings.distance_m ? settings.distance_m : scan.distance_m;
+    const auto pixel = pixel_size_um(scan, settings);
+    if (!energy || !distance || !pixel)
+      throw UsageError(concat("--paganin needs values that ", scan.name, " does not give; add",
+                              energy ? "" : " --energy KEV", distance ? "" : " --distance METRES",
+                              pixel ? "" : " --pixel-size MICRONS"));
+    kernel.length = PhaseKernel::paganin_length(*settings.paganin, *energy, *distance, *pixel * settings.bin);
+    if (kernel.length > std::max(binned.columns, binned.rows))
+      throw UsageError(concat("--paganin ", *settings.paganin, " would blur over ", rounded_text(kernel.length, 0),
+                              " pixels, more than the detector has; check --energy (", *energy, " keV), --distance (",
+                              *distance, " m) and --pixel-size (", *pixel, " um)"));
+    settings.energy_kev = energy;
+    settings.distance_m = distance;
+  }
+  return kernel;
+}
+
+// It settles `auto`.
+bool is_half_acquisition(const Detector& binned, bool full_turn, Settings& settings) {
+  HalfAcquisition& choice = settings.half_acquisition;
+  if (choice == HalfAcquisition::automatic) {
+    const bool untilted =
+        settings.tilt_deg == 0 && !(settings.sweep && settings.sweep->parameter == AxisParameter::tilt);
+    choice = untilted && full_turn && is_far_off_middle(binned.axis.center, binned.columns) ? HalfAcquisition::on
+                                                                                            : HalfAcquisition::off;
+  }
+  return choice == HalfAcquisition::on;
+}
+
+// Gives the columns that it adds on the left.
+Index add_widening(Recipe& recipe, const Observer& observer) {
+  const Detector binned = recipe.chain.binned();
+  const double center = binned.axis.center, last = binned.columns - 1.0;
+  // With roll, the detector's edge comes closer to the axis at one end.
+  const double slant = std::abs(std::tan(radians(binned.axis.roll_deg))) *
+                       std::max(binned.axis.center_row, binned.rows - 1 - binned.axis.center_row);
+  const double overlap = std::min(center, last - center) - slant, reach = std::max(center, last - center);
+  if (overlap <= 0)
+    throw UsageError(concat("half acquisition needs the axis on the detector in every row, and --center ",
+                            *recipe.settings.center, " is not"));
+  if (overlap < 10)
+    observer.warn(concat("the two half turns overlap by only ", rounded_text(2 * overlap + 1, 0),
+                         " columns, so the middle of each slice may show a seam"));
+
+  const auto widening = std::make_shared<Widening>(recipe.chain.output(), center < last / 2, overlap, reach);
+  recipe.chain.add(widening);
+  recipe.side = static_cast<Index>(2 * reach) + 1;
+  observer.note(concat("half acquisition: slices are ", recipe.side, " pixels wide"));
+  return widening->added_left();
+}
+
+// The stages after which the axis is upright, sees both sides and, without a tilt, has a row for each slice.
+void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Observer& observer) {
+  Settings& settings = recipe.settings;
+  const Detector binned = recipe.chain.binned();
+  recipe.side = binned.columns;
+  std::shared_ptr<UprightTurn> turn;
+  if (!settings.sweep && (settings.roll_deg != 0 || (settings.tilt_deg == 0 && !rows_are_planes(binned, recipe.depth))))
+    recipe.chain.add(turn = std::make_shared<UprightTurn>(binned, recipe.depth, settings.padding == Padding::zero));
+  Index added_left = 0;
+  if (is_half_acquisition(binned, full_turn, settings)) {
+    if (!full_turn) throw UsageError(concat("--half-acquisition on needs a full turn, which ", scan.name, " is not"));
+    added_left = add_widening(recipe, observer);
+  }
+  if (turn) recipe.filter.visible = turn->visible(recipe.chain.output().columns, added_left);
+}
+
+}  // namespace
+
+Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer) {
+  Recipe recipe{.settings = settings,
+                .chain = {raw_detector(scan, settings), settings.input},
+                .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
+                .depth = depth_of(scan, settings)};
+  Chain& chain = recipe.chain;
+  if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
+  if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));
+  if (settings.stripes != Stripes::none)
+    chain.add(std::make_shared<StripeRemoval>(settings.stripes, settings.input == InputKind::attenuation));
+  if (settings.paganin || settings.unsharp)
+    chain.add(std::make_shared<PhaseRetrieval>(phase_kernel(scan, chain.output(), recipe.settings)));
+  chain.reach_line_integrals();
+  add_geometry(recipe, scan, full_turn, observer);
+  return recipe;
+}
+
+}  // namespace hst

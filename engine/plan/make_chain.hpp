@@ -1,0 +1,31 @@
+// From the settings to the stages. It needs no angles, so it serves live reconstruction too.
+#pragma once
+
+#include "filters/stages/chain.hpp"
+#include "filters/stages/projection_filter.hpp"
+#include "hst/observer.hpp"
+#include "hst/settings.hpp"
+#include "hst/source.hpp"
+
+namespace hst {
+
+struct Recipe {
+  Settings settings;  // With the choices that were made filled in.
+  Chain chain;
+  FilterSpec filter;
+  Index side = 0, depth = 0;  // Of the full volume.
+};
+
+// The settings must have a centre. The scan's angles are not read. The observer hears of a half acquisition.
+Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer = {});
+
+inline std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings& settings) {
+  return settings.pixel_size_um ? settings.pixel_size_um : scan.pixel_size_um;
+}
+
+// Whether `auto` takes a full turn with its axis at this column for a half acquisition.
+inline bool is_far_off_middle(double center, Index columns) {
+  return std::abs(center - (columns - 1) / 2.0) > columns / 10.0;
+}
+
+}  // namespace hst

@@ -1,0 +1,77 @@
+#include "engine/run/device_pass.hpp"
+
+#include <atomic>
+
+#include "engine/pipeline/pipeline.hpp"
+
+namespace hst {
+namespace {
+
+LoadList loads_of(const Job& job, const Plan& plan, const std::vector<Band>& bands) {
+  LoadList loads;
+  for (const Band& band : bands) loads.bands.push_back(band.rows);
+  for (Index number = 0; number < plan.batch_count(); ++number) {
+    // An absent member has no weight, so any projection can stand in for it.
+    Index last = 0;
+    for (Index& position : loads.batches.emplace_back(plan.batch(number)))
+      last = position = position == AngleGroups::absent ? last : job.projections[position];
+  }
+  return loads;
+}
+
+}  // namespace
+
+PassCounts run_on_device(Backend& backend, const PassRun& run, const References& references, const SliceSet& slices,
+                         const Observer& observer, StageTimes& times) {
+  Stopwatch watch;
+  const Job& job = run.pass.job;
+  const Plan& plan = run.pass.plan;
+  const std::vector<Band> bands = job.bands(plan, slices);
+  Arena arena(plan.machine, &backend);
+  const PipelineMemory memory(arena, plan.loads, plan.slabs, job.scan.bytes_per_reader);
+  Pipeline pipeline(
+      backend, memory, run.source, loads_of(job, plan, bands),
+      {run.sink, std::ssize(slabs_in(bands)), job.shape().rows, job.shape().columns * sample_bytes(job.type)});
+  times.add("set up", watch.lap());
+
+  PassCounts counts;
+  const Index batches = plan.batch_count();
+  std::atomic<Index> plane_batches = 0;
+  const auto compute = [&] {
+    // Made here, so that the first loads are read while the FFT is planned.
+    Stopwatch planning;
+    Arena own(plan.machine, &backend);
+    const Index first = bands.empty() ? 0 : slices.runs().front().begin;
+    SlabBuilder builder(own, job, plan, references, first > 0 ? job.rows_for({0, first}).front().end : 0);
+    times.add("set up", planning.lap());
+    Index first_load = 0;
+    for (const Band& band : bands) {
+      for (const Slab& slab : band.slabs) {
+        std::byte* slot = pipeline.writer().wait_for_slot();
+        for (Index batch = 0; batch < batches; ++batch) {
+          builder.add(pipeline.loader().wait_for(first_load + batch), band, batch, slab, slot,
+                      pipeline.group().stop_token(), times);
+          pipeline.group().throw_if_stopped();  // The batch may be unfinished.
+          if (&slab == &band.slabs.back()) pipeline.loader().release();
+          plane_batches += slab.planes.size();
+        }
+        builder.finish(slab, slot, run.scale);
+        pipeline.writer().submit(slab.planes);
+      }
+      first_load += batches;
+    }
+    counts = builder.counts();
+  };
+
+  const Index total = job.slices.count, done_before = total - slices.count();
+  const auto supervise = [&] {
+    observer.throw_if_stopped();
+    // A thick slab is long in the making, so what is computed counts for half.
+    observer.progress(done_before + (plane_batches / batches + pipeline.writer().planes_written()) / 2, total);
+  };
+  pipeline.run(compute, supervise, times);
+  observer.progress(total, total);
+  return counts;
+}
+
+}  // namespace hst
