@@ -18,16 +18,32 @@ def striped():
     return angles, clean, damaged
 
 
-@pytest.mark.parametrize("method, left", [("vo", 0.2), ("wavelet", 0.7)])
 @pytest.mark.parametrize("kind", ["transmission", "attenuation"])
-def test_rings_fall(method, left, kind):
+def test_vo_removes_rings_of_every_kind(kind):
     angles, clean, damaged = striped()
     call = "--center", 199.5, "--input"
     want = volume_of(save(clean[:, None].astype("f4"), angles), *call, "attenuation")
     scan = save((damaged if kind == "transmission" else -np.log(damaged))[:, None].astype("f4"), angles)
-    assert error(volume_of(scan, *call, kind, "--stripes", method), want) < left * error(
+    assert error(volume_of(scan, *call, kind, "--stripes", "vo"), want) < 0.2 * error(
         volume_of(scan, *call, kind), want
     )
+
+
+@pytest.mark.parametrize("kind", ["transmission", "attenuation"])
+def test_wavelets_remove_the_rings_of_gain_noise_and_keep_the_sample(kind):
+    angles, clean, _ = striped()
+    noisy = clean + 0.01 * np.random.default_rng(5).standard_normal(400)
+
+    def volume(integrals, *options):
+        values = np.exp(-integrals) if kind == "transmission" else integrals
+        return volume_of(save(values[:, None].astype("f4"), angles), "--center", 199.5, "--input", kind, *options)
+
+    want, treated = volume(clean), volume(clean, "--stripes", "wavelet")
+    rings, left = volume(noisy) - want, volume(noisy, "--stripes", "wavelet") - treated
+    # Four levels leave the lowest sixteenth of the band. That is a quarter of white stripes, and less of their rings,
+    # since the ramp filter favours the rest.
+    assert np.linalg.norm(left) < np.linalg.norm(rings) / 5
+    assert error(treated, want) < np.linalg.norm(rings) / np.linalg.norm(want) / 3
 
 
 def test_zingers_go_and_dark_spots_stay():
