@@ -1,4 +1,5 @@
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(Iconv REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(fmt REQUIRED)
@@ -10,4 +11,4 @@ hst_layer(io)
 target_include_directories(hst_io PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(hst_io
   PUBLIC hst::engine HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE PNG::PNG TIFF::TIFF tomlplusplus::tomlplusplus PkgConfig::codecs)
+  PRIVATE Iconv::Iconv PNG::PNG TIFF::TIFF tomlplusplus::tomlplusplus PkgConfig::codecs)

@@ -1,9 +1,11 @@
 #include "io/base/text_file.hpp"
 
+#include <iconv.h>
 #include <unistd.h>
 
-#include <bit>
 #include <cerrno>
+#include <memory>
+#include <optional>
 
 #include "io/base/file.hpp"
 
@@ -23,51 +25,36 @@ std::string read_start(const std::string& path, Index most_bytes) {
   return bytes;
 }
 
-unsigned byte_at(std::string_view bytes, std::size_t at) { return at < bytes.size() ? bytes[at] & 0xffU : 0; }
-
-void append_utf8(std::string& text, unsigned code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr unsigned first_marks[] = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(first_marks[more] | code >> 6 * more);
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+// Empty if the bytes are not in that encoding.
+std::optional<std::string> convert(std::string bytes, const char* from, const char* to = "UTF-8") {
+  iconv_t opened = iconv_open(to, from);
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) fail_with_errno(concat("cannot decode ", from));
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char *in = bytes.data(), *out = text.data();
+  std::size_t unread = bytes.size(), room = text.size();
+  iconv(converter.get(), &in, &unread, &out, &room);
+  text.resize(text.size() - room);
+  return unread == 0 ? std::optional(text) : std::nullopt;
 }
 
-bool is_utf8(std::string_view bytes) {
-  for (std::size_t at = 0; at < bytes.size();) {
-    const int length = std::countl_one(static_cast<unsigned char>(bytes[at++]));
-    if (length == 1 || length > 4) return false;
-    for (int i = 1; i < length; ++i)
-      if ((byte_at(bytes, at++) & 0xc0) != 0x80) return false;
-  }
-  return true;
-}
-
-std::string as_utf8(const std::string& bytes) {
-  std::string text;
-  const bool is_big_endian = bytes.starts_with("\xfe\xff") || bytes.starts_with('\0');
-  if (is_big_endian || bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) {
-    const auto unit_at = [&](std::size_t at) {
-      return byte_at(bytes, at + (is_big_endian ? 0 : 1)) << 8 | byte_at(bytes, at + (is_big_endian ? 1 : 0));
-    };
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-      const unsigned unit = unit_at(at);
-      const bool starts_pair = (unit & 0xfc00) == 0xd800;
-      if (starts_pair) at += 2;
-      append_utf8(text, starts_pair ? 0x10000 + ((unit & 0x3ff) << 10 | (unit_at(at) & 0x3ff)) : unit);
-    }
-    return text;
-  }
-  if (is_utf8(bytes)) return bytes;
-  for (const char letter : bytes) append_utf8(text, letter & 0xffU);
-  return text;
+// Files do not state their encoding. UTF-16 starts with a byte order mark, or with an ASCII letter and so a zero.
+std::optional<std::string> as_utf8(const std::string& bytes) {
+  const std::string pairs = bytes.substr(0, bytes.size() / 2 * 2);  // A shell may have appended a line end.
+  if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) return convert(pairs, "UTF-16BE", "UTF-8//IGNORE");
+  if (bytes.starts_with("\xff\xfe") || bytes.find('\0') == 1) return convert(pairs, "UTF-16LE", "UTF-8//IGNORE");
+  const std::optional<std::string> text = convert(bytes, "UTF-8");
+  return text ? text : convert(bytes, "ISO-8859-1");
 }
 
 }  // namespace
 
 std::string read_text_file(const std::string& path, Index most_bytes) {
-  const std::string bytes = read_start(path, most_bytes + 1), decoded = as_utf8(bytes);
-  if (std::ssize(bytes) > most_bytes || decoded.find('\0') != std::string::npos)
+  const std::string bytes = read_start(path, most_bytes + 1);
+  const std::optional<std::string> converted = as_utf8(bytes);
+  if (std::ssize(bytes) > most_bytes || !converted || converted->find('\0') != std::string::npos)
     throw UsageError(concat(path, " is not a text file of at most ", size_text(most_bytes), "; check the name"));
+  const std::string& decoded = *converted;
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   std::string text;
   for (std::size_t at = decoded.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; at < decoded.size(); ++at) {

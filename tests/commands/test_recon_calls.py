@@ -31,6 +31,8 @@ CONFIGS = {
     "plain": PLAIN.encode(),
     "windows": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": PLAIN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 with no mark": PLAIN.encode("utf-16-le"),
+    "utf-16, appended to by a shell": b"\xfe\xff" + PLAIN.encode("utf-16-be") + b"\n",
     "old mac": PLAIN.replace("\n", "\r").encode(),
     "latin-1": ("# in µm\n" + PLAIN).encode("latin-1"),
     "sections": b"[geometry]\ncenter='63.5' # found\nslices=[2, 4]\n\n[more]\n\tfilter='Hann'\npixel_size=2.0",
@@ -48,6 +50,13 @@ def test_config_as_people_save_it(scan, kind):
 def test_config_from_a_pipe_keeps_other_scripts(scan):
     recon(scan, "--config", "/dev/stdin", input=(PLAIN + "output = 'zahn é 断层 🦷.h5'").encode("utf-16-be"))
     assert read_record("zahn é 断层 🦷.h5")["shape"] == [2, 128, 128]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-8-sig", "utf-16"])
+def test_config_keeps_letters_beyond_ascii(scan, encoding):
+    Path("a.toml").write_bytes((PLAIN + "output = 'größe 5µm.h5'").encode(encoding))
+    recon(scan, "--config", "a.toml")
+    assert Path("größe 5µm.h5").exists()
 
 
 def test_flags_win_over_the_config(scan):
