@@ -20,15 +20,39 @@ enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 set(HST_WITH_CUDA ON)
 
+# Those of this machine's GPUs. Empty if there are none, or if nvcc does not know one.
+function(hst_architectures_present result)
+  set(${result} "" PARENT_SCOPE)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE listed ERROR_QUIET
+    RESULT_VARIABLE failed)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${listed}")
+  list(TRANSFORM present REPLACE "\\." "")
+  list(FILTER present EXCLUDE REGEX "^([1-6].|7[0-4])$")  # Too old for hst.
+  list(REMOVE_DUPLICATES present)
+  foreach(architecture ${present})
+    if(failed OR NOT known MATCHES "sm_${architecture}\n")
+      return()
+    endif()
+  endforeach()
+  set(${result} ${present} PARENT_SCOPE)
+endfunction()
+
+# Machine code runs on later GPUs of the same major version. For others the driver compiles the virtual code, once.
 if(NOT hst_architectures_given)
-  # Machine code runs on later GPUs of the same major version; the driver compiles the last entry for newer ones.
-  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  hst_architectures_present(hst_architectures)
+  if(HST_ALL_GPUS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     set(hst_architectures 75-real 80-real 86-real 90-real 100-real 120-real 90-virtual)
-  else()
+  elseif(HST_ALL_GPUS)
     set(hst_architectures 75-real 80-real 86-real 90)
+  elseif(NOT hst_architectures)
+    set(hst_architectures 75-virtual)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${hst_architectures} CACHE STRING "GPU architectures" FORCE)
+  # Not in the cache, so that the next configuration looks again.
+  unset(CMAKE_CUDA_ARCHITECTURES CACHE)
+  set(CMAKE_CUDA_ARCHITECTURES ${hst_architectures})
 endif()
+message(STATUS "hst: building for the GPU architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 # CMake 3.25.1 does not know that nvcc speaks C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

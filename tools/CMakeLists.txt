@@ -3,6 +3,8 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(hst_commands STATIC ${sources})
 hst_compile_options(hst_commands)
+hst_unite_sources(hst_commands)
+target_compile_options(hst_commands PRIVATE $<$<CONFIG:Release>:-O1>)  # CLI11 takes longer to optimise than to run.
 target_link_libraries(hst_commands PUBLIC hst::io PRIVATE CLI11::CLI11)
 
 # Each folder with a main.cpp is the command hst-<folder>.
@@ -13,6 +15,7 @@ foreach(main ${mains})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(hst-${name} ${sources})
   hst_compile_options(hst-${name})
+  hst_unite_sources(hst-${name})
   target_link_libraries(hst-${name} PRIVATE hst_commands)
   install(TARGETS hst-${name})
 endforeach()

@@ -1,6 +1,3 @@
-#include <thrust/execution_policy.h>
-#include <thrust/transform.h>
-
 #include <vector>
 
 #include "cuda/project/tables.hpp"
@@ -10,13 +7,14 @@
 namespace hst::gpu {
 namespace {
 
-// Puts the largest magnitude in [2^14, 2^15), which leaves 28 binary orders below it at full precision.
-struct ScaleOf {
-  __device__ float operator()(const Statistics& values) const {
-    const float peak = fmaxf(-values.min, values.max);
-    return peak > 0 ? ldexpf(1, min(14 - ilogbf(peak), 120)) : 1;
-  }
-};
+// Puts the largest magnitude in [2^14, 2^15), which leaves 28 binary orders below it at full precision. Thrust would do
+// it no faster, and takes three times as long to compile.
+__global__ void scale_kernel(const Statistics* planes, Index count, float* scales) {
+  const Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i >= count) return;
+  const float peak = fmaxf(-planes[i].min, planes[i].max);
+  scales[i] = peak > 0 ? ldexpf(1, min(14 - ilogbf(peak), 120)) : 1;
+}
 
 __global__ void merge_into_first(Statistics* planes, Index count) {
   Statistics total;
@@ -25,11 +23,9 @@ __global__ void merge_into_first(Statistics* planes, Index count) {
 }
 
 void scales_of(Stream& stream, const Statistics* statistics, Index count, float* scales) {
-  try {
-    thrust::transform(thrust::cuda::par_nosync.on(stream.get()), statistics, statistics + count, scales, ScaleOf{});
-  } catch (const thrust::system_error& error) {
-    check(static_cast<cudaError_t>(error.code().value()), "the scaling kernel");
-  }
+  constexpr int threads = 128;
+  scale_kernel<<<narrow<int>(ceil_div(count, threads)), threads, 0, stream.get()>>>(statistics, count, scales);
+  HST_LAUNCHED("the scaling kernel");
 }
 
 }  // namespace

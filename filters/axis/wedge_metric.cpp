@@ -12,7 +12,7 @@
 namespace hst {
 namespace {
 
-using Complex = std::complex<float>;
+using ComplexFloat = std::complex<float>;
 
 // The transform along the angles does not depend on the axis, so it is taken once, and only for a sample of the
 // frequencies. A trial then costs one short FFT for each of them.
@@ -27,7 +27,7 @@ class Metric {
     const Smoother smooth(2);
     threads.for_each(std::ssize(frequencies_), [&](Index i, int) {
       // Smoothing along the angles is folded into the weights.
-      std::vector<Complex> weights(angles_);
+      std::vector<ComplexFloat> weights(angles_);
       for (Index a = 0; a < angles_; ++a)
         for (Index offset = -smooth.radius(); offset <= smooth.radius(); ++offset)
           weights[std::clamp<Index>(a + offset, 0, angles_ - 1)] += smooth.tap(offset) * task(-frequencies_[i] * a);
@@ -40,11 +40,11 @@ class Metric {
   // For the axis at column `twice_center` / 2, with the columns smoothed by `sigma`.
   double operator()(Index twice_center, double sigma) const {
     const kissfft<float> fft(length_, false);
-    std::vector<Complex> row(length_), spectrum(length_);
+    std::vector<ComplexFloat> row(length_), spectrum(length_);
     double sum = 0;
     for (std::size_t i = 0; i < frequencies_.size(); ++i) {
       const Index k = frequencies_[i];
-      const std::vector<Complex>& own = spectra_[i];
+      const std::vector<ComplexFloat>& own = spectra_[i];
       // Where the mirror image is off the detector, the column's own values run backwards, which joins up smoothly.
       for (Index u = 0; u < columns_; ++u) {
         const Index mirrored = twice_center - u;
@@ -66,13 +66,13 @@ class Metric {
 
  private:
   // The phase of this many steps.
-  Complex task(Index steps) const {
+  ComplexFloat task(Index steps) const {
     return std::polar(1.0F, static_cast<float>(radians(180.0 * (steps % (2 * angles_)) / angles_)));
   }
 
   Index angles_, columns_, length_;
   std::vector<Index> frequencies_;
-  std::vector<std::vector<Complex>> spectra_;
+  std::vector<std::vector<ComplexFloat>> spectra_;
 };
 
 }  // namespace

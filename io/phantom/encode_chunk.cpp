@@ -14,23 +14,23 @@
 namespace hst {
 namespace {
 
-using Buffer = std::vector<std::byte>;
+using ByteVector = std::vector<std::byte>;
 
 constexpr unsigned level = 1;  // Counts gain little from slower levels.
 constexpr Index element_bytes = 2, block_bytes = 8 * kib;
 
-Buffer deflated(const Buffer& samples) {
+ByteVector deflated(const ByteVector& samples) {
   const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
       libdeflate_alloc_compressor(level), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
-  Buffer out(libdeflate_zlib_compress_bound(compressor.get(), samples.size()));
+  ByteVector out(libdeflate_zlib_compress_bound(compressor.get(), samples.size()));
   out.resize(libdeflate_zlib_compress(compressor.get(), samples.data(), samples.size(), out.data(), out.size()));
   if (out.empty()) throw Error("deflate cannot compress a chunk");
   return out;
 }
 
-Buffer zstd_frame(const Buffer& samples) {
-  Buffer out(ZSTD_compressBound(samples.size()));
+ByteVector zstd_frame(const ByteVector& samples) {
+  ByteVector out(ZSTD_compressBound(samples.size()));
   const std::size_t size = ZSTD_compress(out.data(), out.size(), samples.data(), samples.size(), level);
   if (ZSTD_isError(size) != 0) throw Error(concat("Zstandard cannot compress a chunk: ", ZSTD_getErrorName(size)));
   out.resize(size);
@@ -52,8 +52,8 @@ void shuffle_bits(ConstBytes in, char* out) {
     }
 }
 
-Buffer bitshuffled_lz4(const Buffer& samples) {
-  Buffer out;
+ByteVector bitshuffled_lz4(const ByteVector& samples) {
+  ByteVector out;
   const auto append = [&](ConstBytes bytes) { out.insert(out.end(), bytes.begin(), bytes.end()); };
   const auto append_big_endian = [&](Index value, int bytes) {
     while (--bytes >= 0) out.push_back(static_cast<std::byte>(value >> 8 * bytes));
@@ -94,7 +94,7 @@ void declare_filter(const h5::Writer& writer, const h5::Handle& properties, Comp
     declare(ChunkFilter::bitshuffle, {0, 4, element_bytes, default_block, with_lz4});
 }
 
-Buffer encode_chunk(Buffer samples, Compression compression) {
+ByteVector encode_chunk(ByteVector samples, Compression compression) {
   if (compression == Compression::gzip) return deflated(samples);
   if (compression == Compression::zstd) return zstd_frame(samples);
   if (compression == Compression::bitshuffle_lz4) return bitshuffled_lz4(samples);

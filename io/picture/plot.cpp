@@ -10,12 +10,12 @@ namespace {
 
 using Align = Canvas::Align;
 
-struct Axis {
+struct PlotAxis {
   double low = 0, high = 1;
   std::vector<double> ticks;
 
   // Spans the finite values with a margin, and has at most `most_ticks` ticks at round numbers.
-  Axis(const std::vector<double>& values, double margin, Index most_ticks) {
+  PlotAxis(const std::vector<double>& values, double margin, Index most_ticks) {
     bool is_first = true;
     for (const double value : values) {
       if (!std::isfinite(value)) continue;
@@ -47,11 +47,11 @@ std::string tick_text(double value) { return fmt::format("{:.8g}", value); }
 void draw_plot(Canvas& canvas, const PixelBox& box, const Plot& plot) {
   constexpr Index line = Canvas::line_height, letter = Canvas::letter_width;
   const Index top = box.y + (plot.title.empty() ? 0 : line) + line + 8, height = box.bottom() - 2 * line - 8 - top;
-  const Axis y_axis(plot.y, 0.05, height / (2 * line));
+  const PlotAxis y_axis(plot.y, 0.05, height / (2 * line));
   Index label_width = 2 * letter;
   for (const double tick : y_axis.ticks) label_width = std::max(label_width, std::ssize(tick_text(tick)) * letter);
   const PixelBox area{box.x + label_width + 8, top, box.width - label_width - 8 - 3 * letter, height};
-  const Axis x_axis(plot.x, 0.02, area.width / (8 * letter));
+  const PlotAxis x_axis(plot.x, 0.02, area.width / (8 * letter));
   const auto x_of = [&](double value) { return area.x + x_axis.share(value) * (area.width - 1); };
   const auto y_of = [&](double value) { return area.bottom() - 1 - y_axis.share(value) * (area.height - 1); };
 

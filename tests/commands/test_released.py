@@ -11,6 +11,7 @@ from discs import error
 from support import DEVICE, read_volume, recon, run
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "released").glob("*/stored.tar.xz"))
+RESUME = "--resume", "--fft-layout", "interleaved"  # As the runs began, whatever this build's default.
 
 
 def index_of(archive):
@@ -82,7 +83,7 @@ def test_image_commands_repeat(name, call):
 @each_release
 @pytest.mark.parametrize("name", ["cut.h5", "cut.tif", "cut.zarr", "cut-slices/"])
 def test_an_interrupted_run_is_finished(name):
-    assert "resuming" in recon("tall.h5", "--center", 5.5, "-o", name, "--resume").stderr
+    assert "resuming" in recon("tall.h5", "--center", 5.5, "-o", name, *RESUME).stderr
     recon("tall.h5", "--center", 5.5, "-o", "unbroken.h5")
     assert_repeats(read_volume(name), read_volume("unbroken.h5"))
 
@@ -90,7 +91,7 @@ def test_an_interrupted_run_is_finished(name):
 @each_release
 def test_a_run_that_was_killed_between_renames_is_finished():
     parts = {path.name for path in Path().glob("moving*/**/*_00?.h5")}
-    recon("ball.h5", "--center", 14.3, "--parts", 3, "-o", "moving.h5", "--resume")
+    recon("ball.h5", "--center", 14.3, "--parts", 3, "-o", "moving.h5", *RESUME)
     assert {path.name for path in Path("moving_parts").iterdir()} == parts and len(parts) == 3
     recon("ball.h5", "--center", 14.3, "-o", "unbroken.h5")
     assert_repeats(read_volume("moving.h5"), read_volume("unbroken.h5"))

@@ -13,14 +13,15 @@ cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 add_compile_options(-O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 add_compile_definitions(HST_FILTER2=1 HST_VERSION="fuzz" _GLIBCXX_ASSERTIONS)
-include_directories(${root})
+include_directories(${root} ${root}filters/include ${root}engine/include ${root}io/include)
 
 # Only the decoders and parsers, so that neither HDF5 nor the kernels are built again.
 set(sources
   filters/base/text.cpp
-  engine/parse.cpp engine/setting_values.cpp engine/settings_table.cpp engine/version.cpp
-  io/config.cpp io/file.cpp io/json_text.cpp io/paths.cpp io/text_file.cpp io/images/poni.cpp
-  io/read/angle_list.cpp io/read/angles.cpp io/read/names.cpp io/read/codecs/filters.cpp io/read/codecs/shuffle.cpp)
+  engine/settings/parse.cpp engine/settings/values.cpp engine/settings/table.cpp engine/api/version.cpp
+  io/base/config.cpp io/base/file.cpp io/base/json_text.cpp io/base/paths.cpp io/base/text_file.cpp io/images/poni.cpp
+  io/read/input/angle_list.cpp io/read/input/angles.cpp io/read/input/names.cpp
+  io/codecs/filters.cpp io/codecs/shuffle.cpp)
 list(TRANSFORM sources PREPEND ${root})
 add_library(parsers STATIC ${sources})
 target_link_libraries(parsers fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)

@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import threading
+import typing
 from pathlib import Path
 
 import hst
@@ -72,9 +73,17 @@ def test_arrays_and_files_give_what_hst_recon_gives():
         hst.reconstruct_file(os.fsdecode(b"missing\xff.h5"))
 
 
-def test_the_keywords_are_the_settings_table():
-    names = {name.replace("-", "_") for name in hst._native.setting_names()}
-    assert set(hst.FileSettings.__annotations__) | {"output"} == names
+def test_the_keywords_have_types_from_the_settings_table():
+    common, for_files = (typing.get_type_hints(kind) for kind in (hst.Settings, hst.FileSettings))
+    assert common["padding"] == typing.Literal["edge", "zero"] | None and common["center_row"] == float | str | None
+    assert for_files["resume"] == bool | None and "resume" not in common and "output" not in for_files
+
+
+def test_live_images_of_a_region_have_its_size():
+    live = hst.Live((6, 40), window=4, center=20, input="attenuation", region=((5, 25), (10, 40)))
+    assert live.volume_shape() == (6, 20, 30)
+    shapes = [live.slices([hst.Cut.across(dimension, 1)]).shape for dimension in range(3)]
+    assert shapes == [(1, 20, 30), (1, 6, 30), (1, 6, 20)]
 
 
 def test_each_library_gets_its_own_arrays_back(convert):

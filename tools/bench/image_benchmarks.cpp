@@ -165,7 +165,7 @@ void image_benchmarks(Bench& bench) {
   min_max(bench);
 }
 
-const Suite suite(image_benchmarks);
+const Suite image_suite(image_benchmarks);
 
 }  // namespace
 }  // namespace hst::bench

@@ -169,7 +169,7 @@ void library_benchmarks(Bench& bench) {
   live(bench);
 }
 
-const Suite suite(library_benchmarks);
+const Suite library_suite(library_benchmarks);
 
 }  // namespace
 }  // namespace hst::bench

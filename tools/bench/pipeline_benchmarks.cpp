@@ -98,7 +98,7 @@ void pipeline_benchmarks(Bench& bench) {
   pipeline(bench, "pipeline/laminography", 20);
 }
 
-const Suite suite(pipeline_benchmarks);
+const Suite pipeline_suite(pipeline_benchmarks);
 
 }  // namespace
 }  // namespace hst::bench

@@ -127,7 +127,7 @@ void projector_benchmarks(Bench& bench) {
   }
 }
 
-const Suite suite(projector_benchmarks);
+const Suite projector_suite(projector_benchmarks);
 
 }  // namespace
 }  // namespace hst::bench

@@ -81,7 +81,7 @@ void ramp(Bench& bench, const std::string& name, FftLayout layout) {
       bench, name, [&] { filter.apply(sinograms, twos.as<float>()); }, error.l2());
 }
 
-void min_max(Bench& bench) {
+void reduction(Bench& bench) {
   if (!bench.wants("stage/min-max")) return;
   const Shape shape = batch_shape(bench);
   const Buffer values = device_noise(bench.backend(), shape.size());
@@ -156,14 +156,14 @@ void stage_benchmarks(Bench& bench) {
   correction(bench);
   ramp(bench, "stage/ramp/interleaved", FftLayout::interleaved);
   ramp(bench, "stage/ramp/planar", FftLayout::planar);
-  min_max(bench);
+  reduction(bench);
   zingers(bench);
   stripes(bench, "stage/stripes/vo", Stripes::vo);
   stripes(bench, "stage/stripes/wavelet", Stripes::wavelet);
   paganin(bench);
 }
 
-const Suite suite(stage_benchmarks);
+const Suite stage_suite(stage_benchmarks);
 
 }  // namespace
 }  // namespace hst::bench

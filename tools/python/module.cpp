@@ -274,10 +274,12 @@ nb::tuple reconstruct_files(const nb::bytes& scan, const Pairs& pairs, nb::handl
   return tuple_of(without_gil([&] { return reconstruct_file(name, settings, observer); }));
 }
 
-std::vector<std::string> setting_names() {
-  std::vector<std::string> names;
-  for (const Setting& setting : settings_table()) names.emplace_back(setting.name);
-  return names;
+// The name, how a value is written, and whether only files have it.
+nb::list setting_rows() {
+  nb::list rows;
+  for (const Setting& setting : settings_table())
+    rows.append(nb::make_tuple(std::string(setting.name), std::string(setting.values), setting.scope == Scope::files));
+  return rows;
 }
 
 }  // namespace
@@ -287,7 +289,7 @@ NB_MODULE(_native, module) {     // NOLINT: the macro's own code.
   nb::set_leak_warnings(false);  // They would print at exit, for an engine that a daemon thread still holds.
   nb::register_exception_translator(hst::translate);
   module.attr("version") = std::string(hst::version());
-  module.def("setting_names", hst::setting_names);
+  module.def("setting_rows", hst::setting_rows);
   module.def("reconstruct_file", hst::reconstruct_files, nb::arg(), nb::arg(), nb::arg().none());
   hst::bind_engine(module);
   hst::bind_integration(module);

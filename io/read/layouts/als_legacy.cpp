@@ -41,11 +41,11 @@ StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index plan
                      std::move(sources), std::move(tiles));
 }
 
-bool matches(const h5::Node& group) {
+bool is_als_legacy(const h5::Node& group) {
   return !group.attribute("nangles").empty() && !group.attribute("arange").empty();
 }
 
-FoundScan read(const h5::Node& group) {
+FoundScan read_als_legacy(const h5::Node& group) {
   // Names end in _IIII_PPPP.tif, for frame IIII of those taken at projection PPPP.
   FrameNames projections, darks;
   std::map<Index, FrameNames> flats;
@@ -89,6 +89,6 @@ FoundScan read(const h5::Node& group) {
 
 }  // namespace
 
-const Layout als_legacy_layout{matches, read};
+const Layout als_legacy_layout{is_als_legacy, read_als_legacy};
 
 }  // namespace hst

@@ -9,7 +9,7 @@
 namespace hst {
 namespace {
 
-bool matches(const h5::Node& group) {
+bool is_data_exchange(const h5::Node& group) {
   return group.has("data") && (group.base_name().starts_with("exchange") || group.has("data_white"));
 }
 
@@ -120,7 +120,7 @@ void read_physics(const h5::Node& instrument, bool is_als, FoundScan& scan) {
   scan.distance_m = metadata.distance_m("camera_motor_stack/setup/camera_distance", "mm");
 }
 
-FoundScan read(const h5::Node& group) {
+FoundScan read_data_exchange(const h5::Node& group) {
   FoundScan scan{.layout = "Data Exchange"};
   scan.projections.attempt(
       [&] { scan.projections.value = Series::all_of(open_frames_of(group.at("data"), "", true)); });
@@ -143,6 +143,6 @@ FoundScan read(const h5::Node& group) {
 
 }  // namespace
 
-const Layout data_exchange_layout{matches, read};
+const Layout data_exchange_layout{is_data_exchange, read_data_exchange};
 
 }  // namespace hst

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias, Unpack
 
 from . import _native
-from ._settings import FileSettings, Path, Settings, given_pairs, pairs
+from ._keywords import FileSettings, Settings
+from ._settings import Path, given_pairs, pairs
 from ._support import (
     Array,
     Stream,

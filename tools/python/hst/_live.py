@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias, Unpack
 import numpy as np
 
 from . import _native
-from ._settings import Settings, pairs
+from ._keywords import Settings
+from ._settings import pairs
 from ._support import (
     Array,
     Stream,
