@@ -163,7 +163,7 @@ void LiveWindow::slices(std::span<const Cut> cuts, View<float> images, Memory me
 
 // Binning the filtered projections averages the volume, where a coarse grid alone would alias.
 void LiveWindow::volume(Index bin, View<float> values, Memory memory, const Machine& spare, const Observer& observer) {
-  const auto [depth, rows, columns] = values.shape;
+  const Index depth = values.shape.planes, rows = values.shape.rows, columns = values.shape.columns;
   const Detector& fine = job_.chain.output();
   Detector detector = Binning(bin).output({fine.rows, fine.columns, axis_});
   // What binning leaves over is dropped at the far end of the volume, which moves its middle.
