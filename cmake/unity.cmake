@@ -18,6 +18,10 @@ endfunction()
 
 function(hst_unite_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${HST_UNITY} UNITY_BUILD_MODE GROUP)
+  if(HST_UNITY)
+    # A file's names would seem to hide those of the files before it.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-shadow>)
+  endif()
   get_target_property(sources ${target} SOURCES)
   # The CPU's kernels gain nothing, and the compiler is to see each as it was tuned.
   list(FILTER sources EXCLUDE REGEX "\\.cu$|/filters/cpu/[^/]*$")
