@@ -30,8 +30,8 @@ class FileSettings(Settings, total=False):
 
 
 def type_of(name: str, values: str) -> str:
-    if name == "dtype":
-        return "Any"
+    if name in ("dtype", "device"):
+        return "Any" if name == "dtype" else "str"
     if re.fullmatch(r"[a-z|-]+", values):
         return f"Literal{values.split('|')}"
     kinds = ["Path"] * ("FILE" in values) + ["Parts"] * bool(re.search("[:,]", values))

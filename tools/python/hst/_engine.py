@@ -144,7 +144,7 @@ def reconstruct(
     or a stack. `progress(done, total)` is called now and then. The settings are hst-recon's options, such as
     `center=1023.5` or `input="attenuation"`. For scan after scan, or for the centre that was found, use an `Engine`.
     """
-    settings["device"] = _device_for(projections, settings.get("device", "auto"))
+    settings["device"] = _device_for(projections, settings.get("device") or "auto")
     engine = Engine(stream=stream, **settings)
     return engine.reconstruct(projections, angles, flats=flats, darks=darks, out=out, progress=progress)
 
