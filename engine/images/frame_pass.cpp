@@ -50,14 +50,18 @@ FramePass::FramePass(const Source& source, Index result_bytes, Machine machine)
 }
 
 Footprint FramePass::footprint_with(Index batch_size, Index slots) {
-  const auto ring = [&](Index bytes) {
-    return Ring{slots, bytes, static_cast<int>(std::min<Index>(slots, machine_.threads)), bytes,
-                machine_.device.is_gpu};
+  const auto ring = [&](Index bytes, Index most_threads) {
+    const auto threads = static_cast<int>(std::min<Index>({slots, machine_.threads, most_threads}));
+    return Ring{slots, bytes, threads, bytes, machine_.device.is_gpu};
   };
+  // Batches pass so quickly that more threads lose more in waking than they gain, unless they have blocks to decode.
+  constexpr Index copying_threads = 8;
+  const ScanInfo& frames = source_.info();
+  const bool decodes = frames.block_projections * frames.block_rows > 1;
   batch_size_ = batch_size;
-  loads_ = ring(round_up(batch_size * frame_bytes(source_.info()), 256));
-  results_ = ring(round_up(batch_size * result_bytes_, 256));
-  return footprint_of<PipelineMemory>(machine_, loads_, results_, source_.info().bytes_per_reader);
+  loads_ = ring(round_up(batch_size * frame_bytes(frames), 256), decodes ? slots : copying_threads);
+  results_ = ring(round_up(batch_size * result_bytes_, 256), copying_threads);
+  return footprint_of<PipelineMemory>(machine_, loads_, results_, frames.bytes_per_reader);
 }
 
 void FramePass::run(Backend& backend, const Compute& compute, const Write& write, const Observer& observer) const {
