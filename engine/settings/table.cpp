@@ -78,6 +78,18 @@ constexpr Setting table[] = {
     row<&Settings::bin, parse_count<64>>(
         {scan, "bin", "F", "Average F x F pixels before the logarithm. What is left at the far edges is dropped."}),
 
+    choice<&Settings::repair>({cleaning, "repair", "on|off",
+                               "Fill bad pixels from their neighbours, floor counts at half a count, and leave out "
+                               "frames that are blank or unlike their series. off takes them all as they are."}),
+    row<&Settings::bad_pixels, as_typed>(
+        {cleaning, "bad-pixels", "FILE",
+         "More pixels to fill: an image that is not 0 there, or a text file with a row and a column on each line."},
+        Scope::files),
+    choice<&Settings::normalize>(
+        {cleaning, "normalize", "auto|none|monitor|air",
+         "Undo changes of the beam, by the scan's monitor or by columns that the sample never covers. auto takes a "
+         "monitor that the frames bear out."},
+        Scope::whole_scans),
     choice<&Settings::flat_average>(
         {cleaning, "flat-average", "mean|median",
          "How each series of flats or darks becomes one image. The median rejects zingers."},
@@ -107,9 +119,10 @@ constexpr Setting table[] = {
     row<&Settings::center_row, parse_position>(
         {geometry, "center-row", "ROW", "Row that the volume's middle falls on; by default the detector's middle."}),
     choice<&Settings::half_acquisition>(
-        {geometry, "half-acquisition", "auto|on|off",
-         "A full turn with the axis near one edge; the slice grows to the covered diameter. auto takes an untilted "
-         "full turn whose axis is more than a tenth of the width from the middle."}),
+        {geometry, "half-acquisition", "auto|on|off|blend",
+         "A full turn with the axis near one edge. on grows the slice to the covered diameter, and blend keeps its "
+         "size. For an untilted full turn, auto is on if the axis is more than a tenth of the width from the middle, "
+         "and else blend if the sample passes the near edge."}),
     row<&Settings::depth, parse_count<4 * max_detector_side>>(
         {geometry, "depth", "SLICES", "Slices of the full volume; by default rows / cos(tilt)."}),
     row<&Settings::slices, parse_slices>(

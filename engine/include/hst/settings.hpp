@@ -38,7 +38,9 @@ struct Unsharp {
   double amount = 0, sigma = 1;  // Sigma is in binned pixels.
 };
 
-enum class HalfAcquisition { automatic, on, off };
+enum class HalfAcquisition { automatic, on, off, blend };
+enum class Normalize { automatic, none, monitor, air };
+enum class Repair { on, off };
 enum class Units { automatic, pixel, cm };
 
 // The layout that this build uses unless told otherwise: the CMake option HST_FILTER2 picks it.
@@ -83,6 +85,10 @@ struct Settings {
 
   std::string device = "auto";
   std::optional<Index> memory_bytes, gpu_memory_bytes, threads;
+
+  Repair repair = Repair::on;
+  std::string bad_pixels;
+  Normalize normalize = Normalize::automatic;
 };
 
 }  // namespace hst

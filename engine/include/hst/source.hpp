@@ -37,6 +37,14 @@ struct ScanInfo {
   Index block_projections = 1, block_rows = 1;
   Index bytes_per_reader = 0;  // Memory that one call of read() takes for itself.
 
+  // What a monitor or the ring current says of the beam, in any one unit, as the scan states it.
+  struct Monitor {
+    std::string name;                        // For messages.
+    std::vector<double> projections, flats;  // A reading for each frame, or none.
+  } monitor;
+  // Pixels that the scan or the user marks as bad, as row * columns + column, ascending.
+  std::vector<Index> bad_pixels;
+
   Index flat_frames() const {
     Index frames = 0;
     for (const FlatSeries& series : flats) frames += series.frames;
