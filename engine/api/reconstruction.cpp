@@ -29,11 +29,26 @@ VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observ
   return make_job(scan, trial, observer);
 }
 
+// Whether `auto` leaves the choice to what the sample does.
+bool may_blend(const ScanInfo& scan, const Settings& settings) {
+  if (settings.half_acquisition != HalfAcquisition::automatic || settings.tilt_deg != 0 || settings.sweep) return false;
+  const Index columns = scan.columns / settings.bin;
+  const double center = binned_position(*settings.center, settings.bin);
+  return std::abs(center - (columns - 1) / 2.0) >= 1 && !is_far_off_middle(center, columns) &&
+         is_full_turn(scan.angles_deg);
+}
+
 void judge_counts(const Settings& settings, const PassCounts& counts, const Observer& observer) {
   if (counts.replaced_values > 0)
+    observer.warn(concat(
+        count_text(counts.replaced_values, "projection value"), " replaced: not finite",
+        settings.input == InputKind::counts && settings.repair == Repair::on ? ", marked as bad, without a count" : "",
+        settings.input == InputKind::attenuation ? "" : ", or with a transmission outside 1e-6 to 10"));
+  if (counts.harmed_places > 0)
     observer.warn(
-        concat(count_text(counts.replaced_values, "projection value"), " replaced: not finite",
-               settings.input == InputKind::attenuation ? "" : ", or with a transmission outside 1e-6 to 10"));
+        concat("the ring removal has taken much that looks like sample, such as a wall about the axis; compare with "
+               "--stripes none",
+               settings.stripes == Stripes::vo ? "" : " or vo"));
   if (counts.clipped_values > 0)
     observer.warn(concat(count_text(counts.clipped_values, "voxel"), " clipped to the range of ",
                          name_of(settings.dtype), is_integer(settings.dtype) ? "; --range sets it" : ""));
@@ -57,18 +72,26 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
                                const Settings& settings, const Observer& observer)
     : observer_(collecting_warnings(observer, warnings_)),
       devices_(checked(devices)),
-      // What is said of the geometry waits until the axis is known.
-      jobs_(source.info(), settings, needs_axis_search(settings) ? Observer{} : observer_),
+      // What is said of the geometry waits until the frames and the axis are known.
+      jobs_(source.info(), settings),
       machine_(machine_of(devices, budgets)),
       plan_(jobs_.plan(machine_)),
       session_(devices_, source, plan_.kept, observer_) {
   times_.add("set up", watch_.lap());
-  if (jobs_.finds_axis) {
-    jobs_ = Jobs(source.info(), find_axis(session_, jobs_.main.job, settings), observer_);
-    jobs_.finds_axis = true;
-    plan_ = jobs_.plan(machine_);
+  const FrameSurvey& survey = session_.survey(settings);
+  Settings settled = settings;
+  settled.normalize = survey.normalize();
+  times_.add("check the frames", watch_.lap());
+  const bool finds_axis = jobs_.finds_axis;
+  if (finds_axis) {
+    settled = find_axis(session_, Jobs(session_.scan(), settled).main.job, settled);
     times_.add("find the axis", watch_.lap());
   }
+  if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
+    settled.half_acquisition = HalfAcquisition::blend;
+  jobs_ = Jobs(session_.scan(), settled, observer_);
+  jobs_.finds_axis = finds_axis;
+  plan_ = jobs_.plan(machine_);
   if (plan_.range) {
     session_.run_aside(*plan_.range);
     VolumeInfo& volume = jobs_.main.volume;

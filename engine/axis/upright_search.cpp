@@ -1,78 +1,16 @@
 #include <algorithm>
-#include <mutex>
 
 #include "engine/axis/axis_search.hpp"
+#include "engine/axis/blended_views.hpp"
 #include "filters/axis/mass_center.hpp"
 #include "filters/axis/mirror_match.hpp"
 #include "filters/axis/opposite_views.hpp"
 #include "filters/axis/peak.hpp"
+#include "filters/axis/trial_slice.hpp"
 #include "filters/axis/wedge_metric.hpp"
 
 namespace hst {
 namespace {
-
-// Blends of projections, averaged over groups of rows, as [line][view][column].
-class BlendedViews final : public Sink {
- public:
-  // Rows that do not fill a line are left out.
-  BlendedViews(ScanSession& session, const Job& job, std::vector<Blend> views, Range rows, Index rows_a_line)
-      : views_(std::move(views)),
-        rows_a_line_(rows_a_line),
-        shape_{rows.size() / rows_a_line, std::ssize(views_), session.scan().columns},
-        arena_(session.machine(), &session.backend()),
-        sums_(arena_.take_on_host<double>(shape_.size()).view(shape_)),
-        values_(arena_.take_on_host<float>(shape_.size()).view(shape_)),
-        held_(session, arena_.footprint()),
-        locks_(shape_.planes) {
-    std::vector<Index> projections;
-    for (const Blend& view : views_) projections.insert(projections.end(), {view.first, view.second});
-    std::sort(projections.begin(), projections.end());
-    projections.erase(std::unique(projections.begin(), projections.end()), projections.end());
-    uses_.resize(projections.size());
-    for (Index view = 0; view < shape_.rows; ++view) {
-      const auto use = [&](Index projection, double share) {
-        uses_[std::lower_bound(projections.begin(), projections.end(), projection) - projections.begin()].emplace_back(
-            view, share / rows_a_line);
-      };
-      use(views_[view].first, 1 - views_[view].share_of_second);
-      use(views_[view].second, views_[view].share_of_second);
-    }
-    const Range used{rows.begin, rows.begin + shape_.planes * rows_a_line};
-    session.run_aside(session.plan_aside(search_job(job, 1, std::move(projections), used)), this);
-    std::copy_n(sums_.data, shape_.size(), values_.data);
-  }
-
-  View<const float> view() const { return values_; }
-
- private:
-  void begin(const VolumeInfo& /*volume*/) override {}
-
-  // The sums are doubles, so that the order in which the threads come does not show.
-  void write(Index row, Range projections, std::span<const std::byte> samples) override {
-    const auto* values = reinterpret_cast<const float*>(samples.data());
-    const std::lock_guard lock(locks_[row / rows_a_line_]);
-    for (Index k = projections.begin; k < projections.end; ++k, values += shape_.columns)
-      for (const auto& [view, share] : uses_[k]) {
-        double* sums = sums_.row(row / rows_a_line_, view);
-        for (Index u = 0; u < shape_.columns; ++u) sums[u] += share * values[u];
-      }
-  }
-
-  std::vector<Blend> views_;
-  Index rows_a_line_;
-  Shape shape_;
-  Arena arena_;
-  View<double> sums_;
-  View<float> values_;
-  ScanSession::Hold held_;
-  std::vector<std::vector<std::pair<Index, double>>> uses_;  // For each projection: a view, and its share in it.
-  std::vector<std::mutex> locks_;
-};
-
-// How many rows of views the host can spare.
-Index affordable_rows(const ScanSession& session) {
-  return session.machine().host_bytes / 4 / (12 * session.scan().columns);
-}
 
 // Opposite views, and what they say of the axis.
 class MirrorSearch {
@@ -80,7 +18,7 @@ class MirrorSearch {
   MirrorSearch(ScanSession& session, const AxisQuestion& question, ThreadPool& threads)
       : threads_(threads),
         half_height_(session.scan().rows / 2.0),
-        rows_a_line_(ceil_div(session.scan().rows, std::clamp<Index>(affordable_rows(session) / 8, 1, 256))),
+        rows_a_line_(ceil_div(session.scan().rows, 256)),
         // Few rows are made up for by many pairs.
         opposite_(opposite_views(session.scan().angles_deg,
                                  std::clamp<Index>(256 * rows_a_line_ / session.scan().rows, 4, 64))),
@@ -92,6 +30,19 @@ class MirrorSearch {
   double gap_steps() const { return opposite_.gap_steps; }
   Range rows_of(Index line) const { return {line * rows_a_line_, (line + 1) * rows_a_line_}; }
   MirrorMatch at(const MirrorTrial& trial) const { return match_mirror(views_, trial, threads_); }
+
+  // A stripe is its own mirror image, and can draw the match to itself. If it has, what stands still is ignored from
+  // here on.
+  MirrorMatch first_match(double roll_deg) {
+    const MirrorMatch all = at({roll_deg});
+    views_.moving_only = true;
+    const MirrorMatch moving = at({roll_deg});
+    const double apart = std::abs(moving.center - all.center);
+    views_.moving_only = !moving.at_end && !moving.has_rival && apart > 0.15 &&
+                         (moving.correlation > std::max(0.6, (1 + all.correlation) / 2) ||
+                          (apart > 1 && moving.correlation > std::min(0.9, std::max(0.6, all.correlation))));
+    return views_.moving_only ? moving : all;
+  }
 
   // The roll that moves the detector's ends by this many pixels.
   double roll_for(double pixels) const { return degrees(pixels / half_height_); }
@@ -128,19 +79,49 @@ class MirrorSearch {
   MirrorViews views_;
 };
 
-struct SinogramCheck {
+// Half a turn of the rows about a line, and what it says of the axis.
+class SinogramCheck {
+ public:
+  SinogramCheck(ScanSession& session, const Job& job, Range line, ThreadPool& threads)
+      : threads_(threads),
+        rows_(rows_about(line, session.scan().rows)),
+        sinogram_(session, job, views_of(session.scan()), rows_, rows_.size()) {
+    remove_strong_stripes(sinogram_.view());
+    wedge = minimise_wedge_metric(sinogram_.view(), threads);
+    mass = fit_mass_center(sinogram_.view());
+  }
+
+  TrialSlices trial_slices() { return {sinogram_.view(), threads_}; }
+
   WedgeMinimum wedge;
   std::optional<MassCenter> mass;
+
+ private:
+  static Range rows_about(Range line, Index rows) {
+    const Index count = std::min<Index>(rows, 8);
+    return Range{0, count}.shifted(std::clamp<Index>((line.begin + line.end - count) / 2, 0, rows - count));
+  }
+  static std::vector<Blend> views_of(const ScanInfo& scan) {
+    const auto steps = static_cast<Index>(std::clamp(std::round(180 / typical_step(scan.angles_deg)), 16.0, 4096.0));
+    return half_turn_views(scan.angles_deg, std::min(steps, scan.projections));
+  }
+
+  ThreadPool& threads_;
+  Range rows_;
+  BlendedViews sinogram_;
 };
 
-SinogramCheck check_on_sinogram(ScanSession& session, const Job& job, Range line, ThreadPool& threads) {
-  const ScanInfo& scan = session.scan();
-  const Index count = std::min<Index>(scan.rows, 8),
-              first = std::clamp<Index>((line.begin + line.end - count) / 2, 0, scan.rows - count);
-  const auto steps = static_cast<Index>(std::clamp(std::round(180 / typical_step(scan.angles_deg)), 16.0, 4096.0));
-  const Index angles = std::max<Index>(std::min({steps, scan.projections, affordable_rows(session)}), 1);
-  const BlendedViews sinogram(session, job, half_turn_views(scan.angles_deg, angles), {first, first + count}, count);
-  return {minimise_wedge_metric(sinogram.view(), threads), fit_mass_center(sinogram.view())};
+// Of two answers, the one with the smoother slice. It is beyond doubt if slices about the columns near it agree.
+AxisAnswer settle(const TrialSlices& slices, AxisAnswer answer, double other, double tolerance) {
+  const double own_roughness = slices.roughness(answer.axis.center), other_roughness = slices.roughness(other);
+  if (other_roughness < own_roughness) answer.axis.center = other;
+  const double smoothest = slices.smoothest_near(answer.axis.center, tolerance);
+  if (std::abs(smoothest - answer.axis.center) <= tolerance / 2) {
+    if (std::abs(own_roughness - other_roughness) > 0.01 * own_roughness) answer.doubt.clear();
+  } else if (slices.roughness(smoothest) < 0.97 * std::min(own_roughness, other_roughness)) {
+    answer.axis.center = smoothest;
+  }
+  return answer;
 }
 
 std::string doubt_of(const MirrorMatch& match, double gap_steps) {
@@ -156,10 +137,10 @@ std::string doubt_of(const MirrorMatch& match, double gap_steps) {
 AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question) {
   const ScanInfo& scan = session.scan();
   ThreadPool threads(session.machine().threads);
-  const MirrorSearch mirror(session, question, threads);
+  MirrorSearch mirror(session, question, threads);
   const double given_roll = question.start.roll_deg;
 
-  MirrorMatch match = mirror.at({given_roll});
+  MirrorMatch match = mirror.first_match(given_roll);
   bool rolled = false;
   if (mirror.can_show_roll() && (question.find_roll || mirror.hints_at_roll(match))) {
     const MirrorMatch best = mirror.best_roll(match);
@@ -172,24 +153,37 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
 
   // The sinogram's metric knows nothing of roll, and searches only the middle half.
   const bool in_reach = std::abs(match.center - (scan.columns - 1) / 2.0) < scan.columns / 4.0 - 2;
-  SinogramCheck check;
-  const auto& [wedge, mass] = check;
-  if (!rolled && given_roll == 0 && mirror.gap_steps() <= 3 && (in_reach || !answer.doubt.empty()))
-    check = check_on_sinogram(session, question.job, mirror.rows_of(match.richest_line), threads);
+  const double step_deg = typical_step(scan.angles_deg);
+  const bool has_gap = mirror.gap_steps() > 3;
+  std::optional<SinogramCheck> check;
+  if (!rolled && given_roll == 0 && (!has_gap || mirror.gap_steps() * step_deg <= 20) &&
+      (in_reach || !answer.doubt.empty()))
+    check.emplace(session, question.job, mirror.rows_of(match.richest_line), threads);
+  const WedgeMinimum wedge = check && !has_gap ? check->wedge : WedgeMinimum{};
+  // NaN fails every comparison.
+  const double mass = check && check->mass && check->mass->standard_error < 0.25 ? check->mass->center : NAN;
   // It is off by up to the way that the sample moves in one step.
-  const double tolerance =
-      std::max(1.0, scan.columns / 4.0 * radians(std::min(typical_step(scan.angles_deg), 180.0 / 16)));
+  const double tolerance = std::max(1.0, scan.columns / 4.0 * radians(std::min(step_deg, 180.0 / 16)));
 
-  if (wedge.is_clear() && !answer.doubt.empty()) {
+  std::optional<double> rival;
+  if (check && has_gap && match.correlation >= 0.5) {
+    match.center = check->trial_slices().smoothest_near(match.center, 2 * tolerance);
+  } else if (wedge.is_clear() && !answer.doubt.empty()) {
+    if (std::abs(match.center - wedge.center) > tolerance) rival = match.center;
     // Noise hides the best match of opposite views, but either of these can still confirm the sinogram's answer.
     match = mirror.at({.roll_deg = given_roll, .near = wedge.center});
     const bool by_mirror = match.correlation >= 0.5 && std::abs(match.center - wedge.center) <= tolerance;
-    const bool by_mass = mass && mass->standard_error < 0.25 && std::abs(mass->center - wedge.center) <= 2 * tolerance;
-    if (!by_mirror) match.center = by_mass ? mass->center : wedge.center;
+    const bool by_mass = std::abs(mass - wedge.center) <= 2 * tolerance;
+    if (!by_mirror) match.center = by_mass ? mass : wedge.center;
     if (by_mirror || by_mass) answer.doubt.clear();
+    if (answer.doubt.empty()) rival.reset();
   } else if (wedge.is_clear() && std::abs(match.center - wedge.center) > tolerance) {
     answer.doubt = concat("opposite views give column ", rounded_text(match.center, 2), " and the sinogram ",
                           rounded_text(wedge.center, 2));
+    rival = wedge.center;
+  } else if (std::abs(match.center - mass) > 3 * tolerance) {
+    // The other two rest on the frames at the ends of the half turn.
+    rival = mass;
   } else if (!wedge.is_clear() && !match.groups_agree && answer.doubt.empty()) {
     answer.doubt = "neither the sinogram nor separate rows confirm what opposite views give";
   } else if (match.correlation < 0.5 && !wedge.is_clear()) {
@@ -197,6 +191,7 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
   }
 
   answer.axis.center = match.center;
+  if (rival) answer = settle(check->trial_slices(), answer, *rival, tolerance);
   if (rolled && question.find_roll) answer.axis.roll_deg = match.roll_deg;
   if (rolled && !question.find_roll) answer.roll_deg = match.roll_deg;
   if (!rolled && question.find_roll && answer.doubt.empty())

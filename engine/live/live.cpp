@@ -179,7 +179,9 @@ class Live::State {
     catch_up();       // The frames in the queue belong to the old ones.
     series_.close();  // Were they refused, the next ones must not be averaged with them.
     has_references_ = false;
-    memory_.references.load(*pusher_queue_, series_, Average::mean, machine_, observer_);
+    if (job_.chain.repairs())
+      for (const std::string& doubt : series_.doubts()) observer_.warn(doubt + "; push the series again without those");
+    memory_.references.load(*pusher_queue_, series_, Average::mean, job_.chain.repairs(), machine_, observer_);
     has_references_ = true;
   }
 

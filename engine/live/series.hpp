@@ -5,6 +5,7 @@
 #include <array>
 
 #include "engine/devices/caller_arrays.hpp"
+#include "engine/references/odd_frames.hpp"
 #include "hst/source.hpp"
 
 namespace hst {
@@ -22,12 +23,24 @@ class LiveSeries final : public Source {
     to_floats(frame, frame_.data());
     std::transform(sum.values.begin(), sum.values.end(), frame_.begin(), sum.values.begin(), std::plus<>());
     ++sum.frames;
+    if (sum.frames <= most_sketches) {
+      Sketch& sketch = sum.sketches.emplace_back();
+      for (const Index row : sketched_rows(info_.rows))
+        add_to_sketch(sketch, std::span(frame_).subspan(row * info_.columns, info_.columns));
+    }
     if (kind == Reference::flat) info_.flats = {{1}};
     if (kind == Reference::dark) info_.darks = 1;
   }
   // Whether frames were added since close().
   bool is_open() const { return sums_[0].open || sums_[1].open; }
   void close() { sums_[0].open = sums_[1].open = false; }
+
+  // Of the frames that are unlike the others. Only sums are kept, so they cannot be left out.
+  std::vector<std::string> doubts() const {
+    const std::vector<Sketch>&flats = sums_[0].sketches, &darks = sums_[1].sketches;
+    if (flats.empty()) return {};
+    return find_odd_references({{std::ssize(flats)}}, flats, darks).findings(sums_[0].frames, sums_[1].frames);
+  }
 
   const ScanInfo& info() const override { return info_; }
   void read(std::span<const Index>, Range, std::span<std::byte>) const override {
@@ -41,10 +54,13 @@ class LiveSeries final : public Source {
   }
 
  private:
+  static constexpr Index most_sketches = 256;
+
   struct Sum {
     std::vector<double> values;
     Index frames = 0;
     bool open = false;
+    std::vector<Sketch> sketches;
   };
 
   ScanInfo info_;

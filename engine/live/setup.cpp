@@ -31,7 +31,7 @@ LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Obse
   const ScanInfo detector{
       .name = "the live scan", .rows = spec.rows, .columns = spec.columns, .type = spec.type, .flats = {{1}}};
   check_bin(detector, settings);
-  const Recipe recipe = make_chain(detector, settings, settings.half_acquisition == HalfAcquisition::on, observer);
+  const Recipe recipe = make_chain(detector, settings, joins_half_turns(settings.half_acquisition), observer);
   if (recipe.chain.needs_all_projections())
     throw UsageError(
         concat("live reconstruction cannot run a stage that needs all projections: ", recipe.chain.text()));

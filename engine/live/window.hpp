@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/live/setup.hpp"
-#include "engine/pipeline/references.hpp"
+#include "engine/references/references.hpp"
 #include "filters/device/scratch_buffer.hpp"
 #include "filters/geometry/angles.hpp"
 #include "filters/project/reslice.hpp"
@@ -34,7 +34,7 @@ class LiveWindow {
   void volume(Index bin, View<float> values, Memory memory, const Machine& spare, const Observer& observer);
 
  private:
-  bool is_widened() const { return job_.half_acquisition == HalfAcquisition::on; }
+  bool is_widened() const { return joins_half_turns(job_.half_acquisition); }
   std::span<const double> angles_deg() const { return {angles_deg_, static_cast<std::size_t>(count())}; }
   // [row][slot][column], so that a slice reads memory that lies together.
   View<float> sinograms() const;

@@ -68,7 +68,7 @@ void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& 
 }
 
 PassCounts SlabBuilder::counts() const {
-  return {chain_.replaced_values(), static_cast<Index>(backend_->download(clipped_, 1)[0])};
+  return {chain_.replaced_values(), static_cast<Index>(backend_->download(clipped_, 1)[0]), chain_.harmed_places()};
 }
 
 }  // namespace hst

@@ -2,18 +2,19 @@
 #pragma once
 
 #include "engine/job/job.hpp"
-#include "engine/pipeline/references.hpp"
+#include "engine/references/references.hpp"
 #include "filters/base/stopwatch.hpp"
 #include "hst/sink.hpp"
 
 namespace hst {
 
 struct PassCounts {
-  Index replaced_values = 0, clipped_values = 0;
+  Index replaced_values = 0, clipped_values = 0, harmed_places = 0;
 
   void operator+=(const PassCounts& more) {
     replaced_values += more.replaced_values;
     clipped_values += more.clipped_values;
+    harmed_places += more.harmed_places;
   }
 };
 

@@ -64,7 +64,7 @@ bool is_half_acquisition(const Detector& binned, bool full_turn, Settings& setti
     choice = untilted && full_turn && is_far_off_middle(binned.axis.center, binned.columns) ? HalfAcquisition::on
                                                                                             : HalfAcquisition::off;
   }
-  return choice == HalfAcquisition::on;
+  return joins_half_turns(choice);
 }
 
 // Gives the columns that it adds on the left.
@@ -84,8 +84,16 @@ Index add_widening(Recipe& recipe, const Observer& observer) {
 
   const auto widening = std::make_shared<Widening>(recipe.chain.output(), center < last / 2, overlap, reach);
   recipe.chain.add(widening);
-  recipe.side = static_cast<Index>(2 * reach) + 1;
-  observer.note(concat("half acquisition: slices are ", recipe.side, " pixels wide"));
+  const Index covered = static_cast<Index>(2 * reach) + 1;
+  if (recipe.settings.half_acquisition == HalfAcquisition::on) {
+    recipe.side = covered;
+    observer.note(concat("half acquisition: slices are ", covered, " pixels wide"));
+  } else {
+    observer.note(
+        concat("the two half turns are blended, for a sample that passes one edge of the view; "
+               "--half-acquisition on makes the slices ",
+               covered, " pixels wide, to hold all that was seen"));
+  }
   return widening->added_left();
 }
 
@@ -99,7 +107,9 @@ void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Ob
     recipe.chain.add(turn = std::make_shared<UprightTurn>(binned, recipe.depth, settings.padding == Padding::zero));
   Index added_left = 0;
   if (is_half_acquisition(binned, full_turn, settings)) {
-    if (!full_turn) throw UsageError(concat("--half-acquisition on needs a full turn, which ", scan.name, " is not"));
+    if (!full_turn)
+      throw UsageError(concat("--half-acquisition ", settings.half_acquisition == HalfAcquisition::on ? "on" : "blend",
+                              " needs a full turn, which ", scan.name, " is not"));
     added_left = add_widening(recipe, observer);
   }
   if (turn) recipe.filter.visible = turn->visible(recipe.chain.output().columns, added_left);
@@ -109,14 +119,15 @@ void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Ob
 
 Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer) {
   Recipe recipe{.settings = settings,
-                .chain = {raw_detector(scan, settings), settings.input},
+                .chain = {raw_detector(scan, settings), settings.input, settings.repair == Repair::on},
                 .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
                 .depth = depth_of(scan, settings)};
   Chain& chain = recipe.chain;
   if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
   if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));
   if (settings.stripes != Stripes::none)
-    chain.add(std::make_shared<StripeRemoval>(settings.stripes, settings.input == InputKind::attenuation));
+    chain.add(std::make_shared<StripeRemoval>(settings.stripes, chain.output().axis,
+                                              settings.input == InputKind::attenuation));
   if (settings.paganin || settings.unsharp)
     chain.add(std::make_shared<PhaseRetrieval>(phase_kernel(scan, chain.output(), recipe.settings)));
   chain.reach_line_integrals();

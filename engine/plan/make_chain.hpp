@@ -23,6 +23,10 @@ inline std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings&
   return settings.pixel_size_um ? settings.pixel_size_um : scan.pixel_size_um;
 }
 
+inline bool joins_half_turns(HalfAcquisition choice) {
+  return choice == HalfAcquisition::on || choice == HalfAcquisition::blend;
+}
+
 // Whether `auto` takes a full turn with its axis at this column for a half acquisition.
 inline bool is_far_off_middle(double center, Index columns) {
   return std::abs(center - (columns - 1) / 2.0) > columns / 10.0;

@@ -48,7 +48,7 @@ std::vector<double> weights_of(const ScanInfo& scan, const Settings& settings, b
   // Opposite views are the same only with an upright axis that sees both sides.
   const bool tilted = settings.tilt_deg != 0;
   AngularWeights found = angular_weights(
-      scan.angles_deg, full_turn && (tilted || settings.half_acquisition == HalfAcquisition::on) ? 360 : 180);
+      scan.angles_deg, full_turn && (tilted || joins_half_turns(settings.half_acquisition)) ? 360 : 180);
   if (tilted && !full_turn)
     observer.warn("the axis is tilted but the scan covers less than a full turn, so the volume will be distorted");
   if (found.missing_deg > 0)

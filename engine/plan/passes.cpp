@@ -1,8 +1,8 @@
 #include "engine/plan/passes.hpp"
 
 #include "engine/methods/sinograms.hpp"
-#include "engine/pipeline/references.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/references/references.hpp"
 #include "filters/base/ranges.hpp"
 
 namespace hst {

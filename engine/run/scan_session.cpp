@@ -29,12 +29,13 @@ Machine ScanSession::machine() const {
   return rest;
 }
 
-// Only counts have references, so a store's second pass gets neutral ones.
-References ScanSession::load_references(Arena& arena, const Job& job, const Observer& observer) const {
-  const InputKind input = job.chain.input();
-  References references(arena, job.scan, input,
-                        input == InputKind::counts ? kept_.reference_rows : Range{0, job.scan.rows});
-  references.load(*arena.backend(), original_, job.flat_average, arena.machine().less(held_), observer);
+// A store's second pass has a detector of its own, and neutral references.
+References ScanSession::load_references(Arena& arena, const Source& source, const Job& job,
+                                        const Observer& observer) const {
+  const bool is_stored = dynamic_cast<const SinogramStore*>(&source) != nullptr;
+  References references(arena, job.scan, job.chain.input(), is_stored ? Range{0, job.scan.rows} : kept_.reference_rows);
+  references.load(*arena.backend(), is_stored ? source : this->source(), job.flat_average, job.chain.repairs(),
+                  arena.machine().less(held_), observer);
   return references;
 }
 
@@ -42,17 +43,17 @@ PassCounts ScanSession::run_from(const Source& source, const Pass& pass, const R
   const PassRun run{pass, source, work.sink, work.scale};
   if (pass.devices == 1) return run_on_device(backend(), run, first, work.slices, work.watcher, work.times);
   const auto references_for = [&](Index device, Arena& arena, const Observer& observer) {
-    return device == 0 ? first : load_references(arena, pass.job, observer);
+    return device == 0 ? first : load_references(arena, source, pass.job, observer);
   };
   return run_on_devices(devices_.first(pass.devices), run, references_for, work.slices, work.watcher, work.times);
 }
 
 PassCounts ScanSession::run_on_scan(const Pass& pass, const Work& work) {
   Stopwatch watch;
-  if (!references_) references_ = load_references(arena_, pass.job, observer_);
+  if (!references_) references_ = load_references(arena_, source(), pass.job, observer_);
   work.times.add("flats and darks", watch.lap());
-  if (pass.cached_rows > 0) return run_from(CachedSource(original_, pass.cached_rows), pass, *references_, work);
-  return run_from(cache_ ? *cache_ : original_, pass, *references_, work);
+  if (pass.cached_rows > 0) return run_from(CachedSource(source(), pass.cached_rows), pass, *references_, work);
+  return run_from(source(), pass, *references_, work);
 }
 
 PassCounts ScanSession::run(const Passes& passes, Sink* sink, const IntegerScale& scale, const SliceSet& slices,
@@ -65,8 +66,8 @@ PassCounts ScanSession::run(const Passes& passes, Sink* sink, const IntegerScale
   const PassCounts first =
       run_on_scan(passes.store->pass, {&store, {}, stored_planes_for(passes, slices), watcher, times});
   Arena arena(passes.last.plan.machine, &backend());
-  const PassCounts last = run_from(store, passes.last, load_references(arena, passes.last.job, observer_), work);
-  return {first.replaced_values, last.clipped_values};
+  const PassCounts last = run_from(store, passes.last, load_references(arena, store, passes.last.job, observer_), work);
+  return {first.replaced_values, last.clipped_values, first.harmed_places};
 }
 
 void ScanSession::run_aside(const Passes& passes, Sink* sink) {

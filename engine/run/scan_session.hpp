@@ -1,8 +1,9 @@
-// What the passes over one scan share: the devices, the references and the decoded frames.
+// What the passes over one scan share: the devices, the survey, the references and the decoded frames.
 #pragma once
 
 #include "engine/run/cached_source.hpp"
 #include "engine/run/device_pass.hpp"
+#include "engine/survey/survey.hpp"
 
 namespace hst {
 
@@ -13,7 +14,12 @@ class ScanSession {
 
   Backend& backend() const { return *devices_.front(); }
   const Observer& observer() const { return observer_; }
-  const ScanInfo& scan() const { return original_.info(); }
+  const ScanInfo& scan() const { return source().info(); }
+
+  // Before the first pass. From then on, the scan is the mended one.
+  const FrameSurvey& survey(const Settings& settings) {
+    return survey_.emplace(original_.info(), reader(), settings, machine(), observer_);
+  }
 
   // Makes these planes of a job that was planned with the session's Kept. `watcher` gets the progress.
   PassCounts run(const Passes& passes, Sink* sink, const IntegerScale& scale, const SliceSet& slices,
@@ -55,13 +61,16 @@ class ScanSession {
   };
   PassCounts run_on_scan(const Pass& pass, const Work& work);
   PassCounts run_from(const Source& source, const Pass& pass, const References& first, const Work& work);
-  References load_references(Arena& arena, const Job& job, const Observer& observer) const;
+  References load_references(Arena& arena, const Source& source, const Job& job, const Observer& observer) const;
+  const Source& reader() const { return cache_ ? *cache_ : original_; }
+  const Source& source() const { return survey_ ? survey_->scan() : reader(); }
 
   std::span<Backend* const> devices_;
   const Source& original_;
   const Observer& observer_;
   Kept kept_;
   std::optional<CachedSource> cache_;
+  std::optional<FrameSurvey> survey_;
   Arena arena_;
   std::optional<References> references_;
   Footprint held_, planned_peak_;

@@ -211,6 +211,11 @@ void validate(const Settings& settings) {
   if (settings.input == InputKind::attenuation && (settings.zingers || settings.paganin))
     throw UsageError(concat(settings.paganin ? "--paganin" : "--zingers",
                             " works on intensities, so it needs --input counts or transmission"));
+  if (settings.input == InputKind::attenuation &&
+      (settings.normalize == Normalize::monitor || settings.normalize == Normalize::air))
+    throw UsageError("--normalize works on intensities, so it needs --input counts or transmission");
+  if (settings.repair == Repair::off && !settings.bad_pixels.empty())
+    throw UsageError("--bad-pixels and --repair off exclude each other: give one");
   if (settings.sweep && !settings.align.empty()) throw UsageError("--sweep and --align exclude each other: give one");
   if (settings.burst && (settings.projector == Projector::tensor || settings.projector == Projector::exact))
     throw UsageError(concat("--burst is for the texture projector, not for --projector ", name_of(settings.projector)));

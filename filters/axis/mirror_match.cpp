@@ -99,6 +99,7 @@ Sums sum_group(const MirrorViews& views, double roll_deg, double sigma, Range me
     const auto back = smooth(turned_line(views, Direction::at(roll_deg), line, view + 1));
     for (Index u = used.begin; u < used.end; ++u) {
       both[u] = {front[u + 1] - front[u], back[u] - back[u + 1]};
+      if (views.moving_only) both[u] = Complex(1, 1) * (both[u].real() + both[u].imag());
       squares[u + 1] += std::norm(both[u]) / 2;
       content[member] += std::norm(both[u]) / 2;
     }

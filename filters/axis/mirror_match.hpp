@@ -14,6 +14,9 @@ struct MirrorViews {
   double rows_a_line = 1;
   double center_line = 0;    // Where the centre is wanted.
   double least_overlap = 0;  // Of the two views, as a share of their width.
+  // Match only the difference of each pair. What does not turn with the sample cancels in it, and so does a round
+  // sample.
+  bool moving_only = false;
 };
 
 struct MirrorTrial {

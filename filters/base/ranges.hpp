@@ -15,6 +15,24 @@ inline std::vector<Index> positions_in(Range range) {
   return positions;
 }
 
+// Up to `count` positions, each in the middle of an equal share of the range.
+inline std::vector<Index> spread_over(Range range, Index count) {
+  std::vector<Index> positions(std::min(count, range.size()));
+  for (Index i = 0; i < std::ssize(positions); ++i)
+    positions[i] = range.begin + (2 * i + 1) * range.size() / (2 * std::ssize(positions));
+  return positions;
+}
+
+// Calls `visit(run)` for each longest run of positions that `holds`.
+template <class Predicate, class Visit>
+void for_each_run(Range range, const Predicate& holds, const Visit& visit) {
+  for (Index at = range.begin; at < range.end; ++at) {
+    const Index begin = at;
+    while (at < range.end && holds(at)) ++at;
+    if (at > begin) visit(Range{begin, at});
+  }
+}
+
 // The shortest range that has both.
 constexpr Range span_of(Range first, Range second) {
   return {std::min(first.begin, second.begin), std::max(first.end, second.end)};

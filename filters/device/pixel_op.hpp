@@ -41,6 +41,13 @@ concept CountsAltered = requires(Op op) {
 
 HST_HD inline bool is_finite(float value) { return fabsf(value) <= FLT_MAX; }
 
+// Mirrored at both ends, with the edge sample repeated.
+HST_HD inline int reflected(int position, int size) {
+  if (position >= 0 && position < size) return position;
+  const int folded = (position < 0 ? -1 - position : position) % (2 * size);
+  return folded < size ? folded : 2 * size - 1 - folded;
+}
+
 // The natural logarithm of a positive, normal number.
 HST_HD inline float logarithm(float value) {
 #ifdef __CUDA_ARCH__

@@ -62,7 +62,7 @@ Index Chain::whole_sinogram_stages() const {
 
 std::pair<Chain, Chain> Chain::split() const {
   const auto cut = stages_.begin() + whole_sinogram_stages();
-  Chain head(detectors_.front(), input_);
+  Chain head(detectors_.front(), input_, repairs_);
   std::for_each(stages_.begin(), cut, [&](const auto& stage) { head.append(stage); });
   Chain tail(head.output(), head.holds_line_integrals() ? InputKind::attenuation : InputKind::transmission);
   std::for_each(cut, stages_.end(), [&](const auto& stage) { tail.append(stage); });
@@ -70,7 +70,7 @@ std::pair<Chain, Chain> Chain::split() const {
 }
 
 Chain Chain::for_search(Index bin) const {
-  Chain chain(detectors_.front(), input_);
+  Chain chain(detectors_.front(), input_, repairs_);
   for (const auto& stage : stages_)
     if (stage->traits().serves_search) chain.add(stage);
   if (bin > 1) chain.add(std::make_shared<Binning>(bin));

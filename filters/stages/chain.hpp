@@ -16,13 +16,16 @@ using ChainRows = std::vector<Range>;
 // It starts with the flat correction, and takes the logarithm where the first stage needs line integrals.
 class Chain {
  public:
-  Chain(const Detector& raw, InputKind input) : input_(input), detectors_{raw} {}
+  Chain(const Detector& raw, InputKind input, bool repairs = false)
+      : input_(input), repairs_(repairs), detectors_{raw} {}
 
   // The domains must not go back.
   void add(std::shared_ptr<const Stage> stage);
   void reach_line_integrals();
 
   InputKind input() const { return input_; }
+  // Whether the correction fills bad pixels and floors counts.
+  bool repairs() const { return repairs_; }
   const std::vector<std::shared_ptr<const Stage>>& stages() const { return stages_; }
   // In the order of ChainRows.
   const std::vector<Detector>& detectors() const { return detectors_; }
@@ -52,6 +55,7 @@ class Chain {
   Index whole_sinogram_stages() const;
 
   InputKind input_;
+  bool repairs_;
   std::vector<std::shared_ptr<const Stage>> stages_;
   std::vector<Detector> detectors_;
 };

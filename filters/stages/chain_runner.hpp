@@ -25,6 +25,7 @@ class ChainRunner {
 
   // Raw values so far that were not finite or out of range. It waits for the device.
   Index replaced_values() const { return static_cast<Index>(backend_->download(replaced_, 1)[0]); }
+  Index harmed_places() const { return static_cast<Index>(backend_->download(harmed_, 1)[0]); }
 
   // Memory that others may use between batches.
   const Allocation<float>& work() const { return work_[0]; }
@@ -32,7 +33,7 @@ class ChainRunner {
  private:
   Backend* backend_;
   const Chain& chain_;
-  Counter* replaced_;
+  Counter *replaced_, *harmed_;
   Allocation<float> work_[2];  // Stages pass a batch back and forth. The second is empty if all work in place.
   std::vector<Step> steps_;
 };

@@ -37,6 +37,7 @@ struct StageCall {
   Range in_rows, out_rows;
   Index out_columns;
   Allocation<float> spare;  // Apart from `in`, with room for either shape. Empty for a stage that works in place.
+  Counter* harmed;          // Grows by the places where the stage may have changed the sample much.
 
   View<float> out() const { return spare.view({in.shape.planes, out_rows.size(), out_columns}); }
 };

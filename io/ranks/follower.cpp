@@ -32,7 +32,11 @@ class Follower {
       PassCounts counts;
       if (order.kind() == "open") open(order);
       if (order.kind() == "work") counts = work(order);
-      Message("done").put(counts.replaced_values).put(counts.clipped_values).send(transport_, 0);
+      Message("done")
+          .put(counts.replaced_values)
+          .put(counts.clipped_values)
+          .put(counts.harmed_places)
+          .send(transport_, 0);
     } catch (const Cancelled&) {
       fail("interrupted");
     } catch (const std::bad_alloc&) {

@@ -43,7 +43,7 @@ class Orders {
       if (kind == "done" || kind == "failed") std::erase(busy_, answer->sender());
       if (kind == "failed") throw Error(answer->take_text());
       if (kind == "note") observer_.note(answer->take_text());
-      if (kind == "done") counts_ += {answer->take_number(), answer->take_number()};
+      if (kind == "done") counts_ += {answer->take_number(), answer->take_number(), answer->take_number()};
       if (kind != "written") continue;
       for (const Range slices : answer->take_ranges()) {
         output_->accept(slices);

@@ -37,7 +37,9 @@ TEST_CASE("a band of rows comes out of any chain as it does from the whole detec
   Chain chain({shape.rows, shape.columns, {12, shape.rows / 2.0, 0, 3}}, InputKind::transmission);
   if ((seed & 1) != 0) chain.add(std::make_shared<ZingerRemoval>(0.1));
   if ((seed & 2) != 0) chain.add(std::make_shared<Binning>(random_between(random, 2, 3)));
-  if ((seed & 4) != 0) chain.add(std::make_shared<StripeRemoval>(Stripes::wavelet, false));
+  if ((seed & 4) != 0)
+    chain.add(
+        std::make_shared<StripeRemoval>(seed % 3 == 0 ? Stripes::vo : Stripes::wavelet, chain.output().axis, false));
   if ((seed & 8) != 0) chain.add(std::make_shared<PhaseRetrieval>(PhaseKernel{1}));
   if ((seed & 16) != 0) chain.add(std::make_shared<UprightTurn>(chain.output(), chain.output().rows, false));
   if ((seed & 32) != 0) chain.add(std::make_shared<Widening>(chain.output(), true, 3, 20));
@@ -70,7 +72,7 @@ TEST_CASE("a chain keeps its domains in order, splits after whole sinograms, and
   const Detector raw{40, 40, {20, 20, 0, 2}};
   Chain chain(raw, InputKind::counts);
   chain.add(std::make_shared<ZingerRemoval>(0.1));
-  chain.add(std::make_shared<StripeRemoval>(Stripes::vo, false));
+  chain.add(std::make_shared<StripeRemoval>(Stripes::vo, raw.axis, false));
   chain.add(std::make_shared<UprightTurn>(raw, 40, false));
   CHECK(chain.text() == "flat correction, zingers, stripes, logarithm, turn upright");
   CHECK(chain.for_search(4).text() == "flat correction, zingers, binning, logarithm");

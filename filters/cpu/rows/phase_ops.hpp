@@ -8,7 +8,7 @@ namespace hst::cpu {
 
 inline void fill_row(const PackImages& op, Index plane, Index row) {
   const auto [planes, rows, columns] = op.projections.shape;
-  const Index from = clamped<Index>(row - op.rows_before, 0, rows - 1), end = op.columns_before + columns;
+  const Index from = op.source_row(row), end = op.columns_before + columns;
   const float* first = op.projections.row(2 * plane, from);
   const float* second = op.projections.row(std::min(2 * plane + 1, planes - 1), from);
   float* out = op.out.row(plane, row);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "filters/stages/stripes/guard.hpp"
+
 namespace hst {
 
 Shape StripeSpec::tile() const {
@@ -26,8 +28,11 @@ Step StripeRemoval::bind(const StageSizes& largest, Arena& arena) const {
   const auto [projections, rows, columns] = largest.in;
   const StripeSpec spec{
       method_, {rows, projections, columns}, is_attenuation_, arena.machine().tile_bytes(gpu_tile_bytes)};
-  return [remover = std::shared_ptr(make_stripe_remover(arena, spec))](const StageCall& call) {
+  const SampleGuard guard(arena, spec.largest, axis_, is_attenuation_, method_ == Stripes::vo);
+  return [guard, remover = std::shared_ptr(make_stripe_remover(arena, spec))](const StageCall& call) {
+    guard.look_before(call.in.transposed());
     remover->apply(call.in.transposed());
+    guard.look_after(call.in.transposed(), call.in_rows.begin, call.harmed);
     return call.in;
   };
 }

@@ -44,7 +44,8 @@ class StripeRemoval final : public Stage {
  public:
   static constexpr Index gpu_tile_bytes = gib;  // The fastest measured.
 
-  StripeRemoval(Stripes method, bool is_attenuation) : method_(method), is_attenuation_(is_attenuation) {}
+  StripeRemoval(Stripes method, const Axis& axis, bool is_attenuation)
+      : method_(method), axis_(axis), is_attenuation_(is_attenuation) {}
 
   StageTraits traits() const override {
     return {.name = "stripes", .domain = Domain::intensities, .in_place = true, .needs_all_projections = true};
@@ -53,6 +54,7 @@ class StripeRemoval final : public Stage {
 
  private:
   Stripes method_;
+  Axis axis_;
   bool is_attenuation_;
 };
 

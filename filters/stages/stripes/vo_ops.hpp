@@ -5,13 +5,6 @@
 
 namespace hst {
 
-// Mirrored at both ends, with the edge sample repeated.
-HST_HD inline int reflected(int position, int size) {
-  if (position >= 0 && position < size) return position;
-  const int folded = (position < 0 ? -1 - position : position) % (2 * size);
-  return folded < size ? folded : 2 * size - 1 - folded;
-}
-
 // Row r of `out` is the sum of the r-th of equal shares of the rows. Long columns take two rounds, which keeps a GPU
 // busy and the rounding small.
 struct SumRows {

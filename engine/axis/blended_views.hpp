@@ -1,0 +1,24 @@
+// Blends of projections, averaged over groups of rows, in host memory.
+#pragma once
+
+#include "engine/run/scan_session.hpp"
+#include "filters/axis/opposite_views.hpp"
+
+namespace hst {
+
+// A small budget takes more passes, and gives the same values.
+class BlendedViews {
+ public:
+  // Rows that do not fill a line are left out.
+  BlendedViews(ScanSession& session, const Job& job, const std::vector<Blend>& views, Range rows, Index rows_a_line);
+
+  // As [line][view][column].
+  View<float> view() { return dense_view(values_.data(), shape_); }
+
+ private:
+  Shape shape_;
+  ScanSession::Hold held_;
+  std::vector<float> values_;
+};
+
+}  // namespace hst

@@ -1,0 +1,151 @@
+#include "engine/survey/beam_course.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "filters/base/quantile.hpp"
+#include "filters/base/ranges.hpp"
+
+namespace hst {
+namespace {
+
+using Values = std::vector<double>;
+
+template <class Value>
+Values for_each_profile(const Profiles& profiles, const Value& value) {
+  Values values(profiles.size());
+  std::ranges::transform(profiles, values.begin(), value);
+  return values;
+}
+
+Values steps_of(const Values& values) {
+  Values steps(values.size());
+  for (std::size_t k = 1; k < values.size(); ++k) steps[k] = values[k] - values[k - 1];
+  return steps;
+}
+
+double mean_of(const Values& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double rms_about(const Values& values, double middle) {
+  return std::sqrt(
+      std::accumulate(values.begin(), values.end(), 0.0,
+                      [&](double sum, double value) { return sum + (value - middle) * (value - middle); }) /
+      static_cast<double>(values.size()));
+}
+
+// The standard deviation of what does not last from one value to the next.
+double noise_in(const Values& values) {
+  Values steps = steps_of(values);
+  for (double& step : steps) step = std::abs(step);
+  return 1.05 * median_of(std::move(steps));
+}
+
+// The share by which one level lies below another, at its highest and lowest over the scan, beyond what noise explains.
+struct Shortfall {
+  double most = 0, least = 0;
+
+  Shortfall(const Values& own, const Values& other) {
+    Values shares(own.size());
+    std::ranges::transform(own, other, shares.begin(),
+                           [](double one, double two) { return 2 * (two - one) / (two + one); });
+    // Means of a few projections show a faint sample that noise hides in each.
+    const Range all{0, std::ssize(shares)};
+    const Index together = std::max<Index>(all.size() / 32, 1);
+    const double noise = 5 * noise_in(shares) / std::sqrt(together);
+    for (Index first = 0; first + together <= all.end; first += together) {
+      const double mean = mean_of({shares.begin() + first, shares.begin() + first + together});
+      most = std::max(most, mean - noise);
+      least = std::min(least, mean + noise);
+    }
+  }
+};
+
+Values level_of_cells(const Profiles& profiles, const std::vector<Index>& cells) {
+  return for_each_profile(profiles, [&](const std::vector<float>& profile) {
+    double sum = 0;
+    for (const Index cell : cells) sum += profile[cell];
+    return sum / static_cast<double>(cells.size());
+  });
+}
+
+// From one edge inwards, the cells that keep level with the outermost. The last may have a trace of the sample.
+std::vector<Index> open_cells(const Profiles& profiles, Index edge, Index inwards, double tolerance) {
+  std::vector<Index> cells{edge};
+  const Values outermost = level_of_cells(profiles, cells);
+  for (Index cell = edge + inwards; std::ssize(cells) < std::min<Index>(std::ssize(profiles.front()) / 2, 33);
+       cell += inwards) {
+    const Shortfall shortfall(level_of_cells(profiles, {cell}), outermost);
+    if (std::max(shortfall.most, -shortfall.least) > tolerance) break;
+    cells.push_back(cell);
+  }
+  cells.pop_back();
+  return cells;
+}
+
+}  // namespace
+
+std::vector<double> air_levels(const Profiles& profiles) {
+  const Values middle = for_each_profile(profiles, [](const auto& profile) { return median_of(profile); });
+  const Values contrasts = for_each_profile(
+      profiles, [](const auto& profile) { return 1 - std::ranges::min(profile) / std::ranges::max(profile); });
+  const double tolerance = median_of(contrasts) / 200;
+  std::vector<Index> left = open_cells(profiles, 0, 1, tolerance);
+  std::vector<Index> right = open_cells(profiles, std::ssize(profiles.front()) - 1, -1, tolerance);
+  // An even layer of the sample is level too, but darker than other columns.
+  const auto drop_if_darker = [&](std::vector<Index>& cells, const Values& other) {
+    if (!cells.empty() && Shortfall(level_of_cells(profiles, cells), other).most > 10 * tolerance) cells.clear();
+  };
+  drop_if_darker(left, middle);
+  drop_if_darker(right, middle);
+  if (!right.empty()) drop_if_darker(left, level_of_cells(profiles, right));
+  if (!left.empty()) drop_if_darker(right, level_of_cells(profiles, left));
+  left.insert(left.end(), right.begin(), right.end());
+  return left.empty() ? Values() : level_of_cells(profiles, left);
+}
+
+std::optional<ScanInfo::Monitor> usable_monitor(ScanInfo::Monitor stated, const ScanInfo& scan, InputKind input) {
+  Values& readings = stated.projections;
+  const auto is_sound = [](double reading) { return std::isfinite(reading) && reading > 0; };
+  if (readings.empty() || !std::ranges::all_of(readings, is_sound)) return std::nullopt;
+  if (input != InputKind::counts) {
+    const double first = readings.front();
+    for (double& reading : readings) reading /= first;
+    stated.flats.clear();
+    return stated;
+  }
+  stated.flats.resize(scan.flat_frames(), NAN);
+  Range frames;
+  for (const FlatSeries& series : scan.flats) {
+    frames = {frames.end, frames.end + series.frames};
+    const double nearest = readings[std::clamp<Index>(std::llround(series.position), 0, scan.projections - 1)];
+    for (double& reading : std::span(stated.flats).subspan(frames.begin, frames.size())) {
+      // A monitor gives a rate or sums over the exposure, and files do not say which.
+      const auto distance = [&](double value) { return std::abs(std::log(value / nearest)); };
+      if (distance(reading / series.exposure) < distance(reading)) reading /= series.exposure;
+      if (!is_sound(reading) || distance(reading) > std::log(5)) reading = nearest;
+    }
+  }
+  return stated;
+}
+
+bool bears_out(const Profiles& without, const Profiles& with) {
+  const auto logarithms = [](Values levels) {
+    for (double& level : levels) level = std::log(level);
+    return levels;
+  };
+  const Values air_without = logarithms(air_levels(without)), air_with = logarithms(air_levels(with));
+  if (!air_without.empty() && !air_with.empty()) return rms_about(air_with, 0) < rms_about(air_without, 0);
+
+  // A sample wider than the view changes the frames too, but slowly. Only a monitor that does far more is refuted.
+  const auto mass_of = [&](const std::vector<float>& profile) {
+    return mean_of(logarithms({profile.begin(), profile.end()}));
+  };
+  const Values before = for_each_profile(without, mass_of), after = for_each_profile(with, mass_of);
+  return rms_about(steps_of(after), 0) <= 1.5 * rms_about(steps_of(before), 0) &&
+         rms_about(after, mean_of(after)) <= 2 * rms_about(before, mean_of(before));
+}
+
+}  // namespace hst

@@ -1,0 +1,17 @@
+// Tells the projections that do not show the sample. A sample changes with the angle by degrees, and these come
+// suddenly.
+#pragma once
+
+#include "engine/survey/profiles.hpp"
+
+namespace hst {
+
+// Both give ascending positions.
+
+// Those with next to no light, however many. The profiles hold transmissions.
+std::vector<Index> find_beamless(const Profiles& profiles, const std::vector<double>& angles_deg);
+
+// A few in a row that are far darker or brighter than those about them, or that show nothing.
+std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input);
+
+}  // namespace hst

@@ -1,0 +1,62 @@
+#include "engine/survey/profiles.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "filters/base/quantile.hpp"
+#include "filters/base/ranges.hpp"
+
+namespace hst {
+
+Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows) {
+  const Index columns = scan.info().columns, count = scan.info().projections;
+  const Index cells = std::clamp<Index>(std::min(columns / 2, std::max<Index>(mib / count, 16)), 1, 256);
+  Profiles profiles(count, std::vector<float>(cells));
+  probe.look_at(scan, positions_in({0, count}), std::move(rows), [&](Index k, View<const float> values) {
+    std::vector<float> means(values.shape.rows);
+    for (Index cell = 0; cell < cells; ++cell) {
+      const Range some{cell * columns / cells, (cell + 1) * columns / cells};
+      for (Index row = 0; row < values.shape.rows; ++row)
+        means[row] = std::accumulate(values.row(0, row) + some.begin, values.row(0, row) + some.end, 0.0F);
+      std::ranges::sort(means);
+      profiles[k][cell] =
+          std::midpoint(means[(means.size() - 1) / 2], means[means.size() / 2]) / static_cast<float>(some.size());
+    }
+  });
+  return profiles;
+}
+
+bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center) {
+  const Index columns = scan.info().columns, row_count = std::ssize(rows);
+  const std::vector<Index> projections = spread_over({0, scan.info().projections}, 48);
+  const bool near_is_left = 2 * center < static_cast<double>(columns - 1);
+  struct Line {
+    double near = 0, far = 0, mean = 0, noise = 0;
+  };
+  std::vector<Line> lines(projections.size() * row_count);
+  probe.look_at(scan, projections, std::move(rows), [&](Index k, View<const float> values) {
+    for (Index row = 0; row < row_count; ++row) {
+      const auto at = [&](Index from_near_edge) -> double {
+        const float value = values(0, row, near_is_left ? from_near_edge : columns - 1 - from_near_edge);
+        return probe.input() == InputKind::attenuation ? value : -std::log(value);
+      };
+      Line& line = lines[k * row_count + row];
+      // The least of three columns, so that one faulty column is no sample.
+      line = {std::min({at(0), at(1), at(2)}), std::min({at(columns - 1), at(columns - 2), at(columns - 3)}), 0,
+              std::abs(at(0) - 2 * at(1) + at(2))};
+      for (const Index u : spread_over({0, columns}, 64))
+        line.mean += at(u) / static_cast<double>(std::min<Index>(columns, 64));
+    }
+  });
+  const auto all = [&](double Line::*part) {
+    std::vector<double> values(lines.size());
+    std::ranges::transform(lines, values.begin(), [&](const Line& line) { return line.*part; });
+    return values;
+  };
+  const double near = quantile_of(all(&Line::near), 0.99), far = quantile_of(all(&Line::far), 0.99);
+  const double sample = quantile_of(all(&Line::mean), 0.99) - std::min(median_of(all(&Line::far)), far);
+  return near - far > std::abs(sample) / 10 + 2 * median_of(all(&Line::noise));
+}
+
+}  // namespace hst

@@ -1,0 +1,16 @@
+// Every projection of a scan, as a short line of numbers.
+#pragma once
+
+#include "engine/survey/probe.hpp"
+
+namespace hst {
+
+// As [projection][cell]: the mean of a few columns, and the median of that over the rows looked at.
+using Profiles = std::vector<std::vector<float>>;
+
+Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows);
+
+// Whether, at some angle and height, the sample covers the edge of the view nearer to `center` more than the other.
+bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center);
+
+}  // namespace hst
