@@ -53,7 +53,7 @@ LiveWindow::LiveWindow(Arena& arena, const LiveJob& job, Index capacity)
       filter_(arena, job.filter, {1, job.chain.output().rows, job.chain.output().columns},
               ProjectionFilter::Pairs::within_projections),
       ring_(arena.take_zeros<float>(ring_shape(job.chain.output(), capacity).size())),
-      mixes_(arena.take_zeros<FlatMix>(batch_size(job)).data),
+      mixes_(arena.upload<FlatMix>(batch_size(job), [&] { return std::vector<FlatMix>(batch_size(job)); }).data),
       directions_(arena.take<ViewDirection>(capacity).data),
       angles_deg_(arena.take_on_host<double>(capacity).data) {}
 

@@ -84,7 +84,7 @@ TEST_CASE("a live window takes the memory that was planned, and its requests wha
 
   Arena arena(machine, backend.get());
   LiveMemory memory(arena, job, spec);
-  memory.references.load(*backend, scan, Average::mean, machine, {});
+  memory.references.load(*backend, scan, Average::mean, true, machine, {});
   std::vector<std::byte> frames(sizeof(std::uint16_t) * 8 * 20 * 64);
   scan.read(std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7}, {0, 20}, frames);
   backend->copy({memory.on_device.data, frames.data(), std::ssize(frames)});

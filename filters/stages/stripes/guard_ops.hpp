@@ -114,9 +114,11 @@ struct TraitRows {
     return false;
   }
 
-  // On the axis anything is its own mirror image. But whatever lies about the axis shades it too.
-  HST_HD bool is_clear_on_axis(int peak) const {
-    return abs(2 * peak - twice_center) <= 2 * reach && -at(Trait::wide, peak) > 0.75F * fabsf(at(Trait::left, peak));
+  // On the axis anything is its own mirror image. A sample there is strong, and shaded by what lies about it.
+  HST_HD bool is_stripe_on_axis(int peak, float range) const {
+    const float taken = at(Trait::wide, peak);
+    return abs(2 * peak - twice_center) <= 4 * reach &&
+           (fabsf(taken) < 0.1F * range || -taken > fabsf(at(Trait::left, peak)) / 2);
   }
 
   HST_HD bool has_mirror_image(int peak) const { return twice_center - peak >= 0 && twice_center - peak < columns; }
@@ -151,8 +153,11 @@ struct JudgeChanges {
   // A stripe keeps its shape and place through all angles, whatever its height does.
   HST_HD bool moves(Index plane, const TraitRows& rows, int peak) const {
     const int first = peak > rows.reach ? peak - rows.reach : 0, last = clamped(peak + rows.reach, 0, rows.columns - 1);
-    float shape = 0, explained = 0, energy = 0;
-    for (int u = first; u <= last; ++u) shape += rows.at(Trait::wide, u) * rows.at(Trait::wide, u);
+    float shape = 0, steepest = 0, explained = 0, energy = 0;
+    for (int u = first; u <= last; ++u) {
+      shape += rows.at(Trait::wide, u) * rows.at(Trait::wide, u);
+      steepest = fmaxf(steepest, fabsf(rows.at(Trait::wide, u + 1) - rows.at(Trait::wide, u - 1)));
+    }
     for (Index group = 0; group < wide.shape.rows; ++group) {
       float product = 0;
       for (int u = first; u <= last; ++u) {
@@ -161,7 +166,8 @@ struct JudgeChanges {
       }
       explained += product * product;
     }
-    return explained < 0.975F * shape * energy;
+    // Movement blurs the edges of the mean, so with sharp ones it must be plainer.
+    return explained < (steepest > 0.6F * rows.at(Trait::largest, peak) ? 0.92F : 0.975F) * shape * energy;
   }
 
   HST_HD auto line(Index plane, Index /*row*/) const {
@@ -169,7 +175,8 @@ struct JudgeChanges {
             noise = scales(plane, 0, 1)](int column) {
       const int peak = rows.peak_near(column);
       const float size = rows.at(Trait::largest, peak);
-      if (size <= fmaxf(3 * noise, 0.03F * range) || rows.is_clear_on_axis(peak)) return Checked<float>{0, false};
+      if (size <= fmaxf(3 * noise, 0.03F * range) || rows.is_stripe_on_axis(peak, range))
+        return Checked<float>{0, false};
       const bool has_image = rows.has_mirror_image(peak);
       const bool is_sample = (has_image ? rows.is_mirrored(peak) : rows.is_outline(peak)) || moves(plane, rows, peak);
       const bool is_lost = is_sample ? !restores : !has_image;
