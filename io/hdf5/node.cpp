@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int max_link_depth = 16;
-constexpr Index max_text_values = 16, max_text_bytes = 64 * kib;
+constexpr Index max_joined_values = 16, max_text_bytes = 64 * kib, max_list_bytes = 256 * mib;
 
 [[noreturn]] void explain_failed_open(const std::string& file, const std::string& object) {
   const std::string cause = last_error();
@@ -34,10 +34,11 @@ constexpr Index max_text_values = 16, max_text_bytes = 64 * kib;
 }
 
 // `read(type, buffer)` is H5Aread or H5Dread.
-std::string read_text(const Handle& type, const Handle& space, const std::function<herr_t(hid_t, void*)>& read) {
+std::vector<std::string> read_texts(const Handle& type, const Handle& space, Index most,
+                                    const std::function<herr_t(hid_t, void*)>& read) {
   const Index count = H5Sget_simple_extent_npoints(space.get());
   const auto size = static_cast<Index>(H5Tget_size(type.get()));
-  if (count < 1 || count > max_text_values || size > max_text_bytes) return {};
+  if (count < 1 || count > most || size > max_text_bytes || count * size > max_list_bytes) return {};
 
   std::vector<std::string> values;
   if (H5Tget_class(type.get()) != H5T_STRING) {
@@ -60,8 +61,13 @@ std::string read_text(const Handle& type, const Handle& space, const std::functi
       values.push_back(padded.substr(0, padded.find('\0')));
     }
   }
+  for (std::string& value : values) value = std::string(trimmed(value));
+  return values;
+}
+
+std::string joined_by_colons(const std::vector<std::string>& values) {
   std::string text;
-  for (Index i = 0; i < count; ++i) text += concat(i > 0 ? ":" : "", trimmed(values[i]));
+  for (std::size_t i = 0; i < values.size(); ++i) text += concat(i > 0 ? ":" : "", values[i]);
   return text;
 }
 
@@ -203,17 +209,22 @@ std::string Node::attribute(const std::string& name) const {
   const std::string what = concat("cannot read attribute ", name, " of ", this->name());
   if (check(H5Aexists(id(), name.c_str()), what) == 0) return {};
   const Handle found(H5Aopen(id(), name.c_str(), H5P_DEFAULT), what);
-  return read_text(Handle(H5Aget_type(found.get()), what), Handle(H5Aget_space(found.get()), what),
-                   [&](hid_t type, void* buffer) { return H5Aread(found.get(), type, buffer); });
+  return joined_by_colons(read_texts(Handle(H5Aget_type(found.get()), what), Handle(H5Aget_space(found.get()), what),
+                                     max_joined_values,
+                                     [&](hid_t type, void* buffer) { return H5Aread(found.get(), type, buffer); }));
 }
 
-std::string Node::text(std::string_view dataset) const {
+std::string Node::text(std::string_view dataset) const { return joined_by_colons(texts(dataset, max_joined_values)); }
+
+std::vector<std::string> Node::texts(std::string_view dataset, Index most) const {
   const Lock lock;
   const std::optional<Node> node = try_find(dataset);
   if (!node || !node->is_dataset()) return {};
   const std::string what = "cannot read " + node->name();
-  return read_text(
-      Handle(H5Dget_type(node->id()), what), Handle(H5Dget_space(node->id()), what),
+  // HDF5 would follow a loop of virtual datasets until the stack ends.
+  if (H5Pget_layout(Handle(H5Dget_create_plist(node->id()), what).get()) == H5D_VIRTUAL) return {};
+  return read_texts(
+      Handle(H5Dget_type(node->id()), what), Handle(H5Dget_space(node->id()), what), most,
       [&](hid_t type, void* buffer) { return H5Dread(node->id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer); });
 }
 

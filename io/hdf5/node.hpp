@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hst/index.hpp"
 #include "io/hdf5/handle.hpp"
 
 namespace hst::h5 {
@@ -49,6 +50,8 @@ class Node {
   // Empty if it is absent or of another kind.
   std::string attribute(const std::string& name) const;
   std::string text(std::string_view dataset) const;
+  // Each member by itself, or none if there are more than `most`.
+  std::vector<std::string> texts(std::string_view dataset, Index most) const;
 
  private:
   Node() = default;

@@ -4,48 +4,14 @@
 
 #include "engine/settings/parse.hpp"
 #include "hst/error.hpp"
-#include "io/base/paths.hpp"
-#include "io/base/text_file.hpp"
 #include "io/read/input/angles.hpp"
 #include "io/read/input/names.hpp"
+#include "io/read/input/table_text.hpp"
 
 namespace hst {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-
-// Respells typeset minus signs and blanks, and drops degree signs and the end mark of DOS.
-std::string plain_text(std::string_view text) {
-  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
-      {"\u2212", "-"}, {"\u2013", "-"}, {"\u00a0", " "}, {"\u00b0", ""}, {"\x1a", ""}};
-  std::string plain;
-  while (!text.empty()) {
-    const auto* const known =
-        std::ranges::find_if(spellings, [&](const auto& one) { return text.starts_with(one.first); });
-    const bool is_known = known != std::end(spellings);
-    plain += is_known ? known->second : text.substr(0, 1);
-    text.remove_prefix(is_known ? known->first.size() : 1);
-  }
-  return plain;
-}
-
-std::vector<std::string> fields_of(std::string_view line, std::string_view separators) {
-  std::vector<std::string> fields;
-  for (std::size_t begin = 0; (begin = line.find_first_not_of(separators, begin)) != npos;) {
-    const std::size_t end = std::min(line.find_first_of(separators, begin), line.size());
-    if (const std::string_view field = trimmed(line.substr(begin, end - begin)); !field.empty())
-      fields.emplace_back(field);
-    begin = end;
-  }
-  return fields;
-}
-
-constexpr std::string_view all_separators = ", \t;|\"'[]", separators_but_comma = all_separators.substr(1);
-
-std::optional<double> number_in_field(std::string field) {
-  std::ranges::replace(field, ',', '.');
-  return number_in(field);
-}
 
 struct Line {
   Index number = 0;
@@ -58,22 +24,6 @@ bool counts_lines(const Table& table, std::size_t column) {
   for (std::size_t row = 0; row < table.size(); ++row)
     if (table[row][column] != table[0][column] + static_cast<double>(row)) return false;
   return table[0][column] == 0 || table[0][column] == 1;
-}
-
-// Empty cells count, except between blanks. Quotes protect the separator.
-std::vector<std::string> cells_of(std::string_view line, char separator) {
-  if (separator == ' ') return fields_of(line, " \t\"");
-  std::vector<std::string> cells(1);
-  bool is_quoted = false;
-  for (const char letter : line) {
-    if (letter == '"')
-      is_quoted = !is_quoted;
-    else if (letter == separator && !is_quoted)
-      cells.emplace_back();
-    else
-      cells.back() += letter;
-  }
-  return cells;
 }
 
 std::string unit_in(std::string_view text) {
@@ -91,14 +41,14 @@ std::optional<std::size_t> angle_column(const std::vector<std::string>& names) {
   return std::nullopt;
 }
 
+// It refers to the text.
 class AngleList {
  public:
-  AngleList(std::string_view text, std::string origin) : text_(plain_text(text)), origin_(std::move(origin)) {
+  AngleList(std::string_view text, std::string origin) : origin_(std::move(origin)) {
     Index number = 0;
-    for (std::string_view rest = text_; !rest.empty();) {
-      const std::string_view whole = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
-      const Line line{++number, whole.substr(0, std::min(whole.find_first_of("#%"), whole.find("//")))};
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view whole = take_line(rest);
+      const Line line{++number, without_comment(whole)};
       const std::vector<std::string> fields = fields_of(line.text, all_separators);
       // A title starts with a word, but so may a row of a table.
       const bool is_data = !fields.empty() && (!lines_.empty() || number_in_field(fields[0]) ||
@@ -219,18 +169,13 @@ class AngleList {
     return true;
   }
 
-  std::string text_, origin_;
+  std::string origin_;
   std::vector<std::string_view> headings_;  // Titles and comments before the first number.
   std::vector<Line> lines_;
 };
 
 }  // namespace
 
-StatedAngles read_angle_list(const std::string& file) {
-  constexpr Index max_bytes = 32 * mib;
-  const Index stored_bytes = paths::status_of(file).value_or(paths::Status{}).bytes;  // 0 for a pipe.
-  const Index most_bytes = stored_bytes > 0 ? std::min(round_up(stored_bytes, 64 * kib), max_bytes) : max_bytes;
-  return AngleList(read_text_file(file, most_bytes), file).angles();
-}
+StatedAngles read_angle_list(const std::string& file) { return AngleList(read_table_text(file), file).angles(); }
 
 }  // namespace hst

@@ -20,7 +20,7 @@ std::optional<Index> count_in(std::string_view text) {
   return static_cast<Index>(*number);
 }
 
-StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index planes) {
+StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index planes, const std::string& kind = "") {
   const StackInfo first = open_dataset(group.at(names.begin()->second))->info();
   const Shape frame{1, first.shape.rows, first.shape.columns};
   std::vector<MosaicSource> sources;
@@ -34,11 +34,24 @@ StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index plan
       return stack;
     });
   }
-  return open_mosaic({.name = group.name(),
+  return open_mosaic({.name = group.name() + kind,
                       .storage = "a dataset for each frame",
                       .shape = {std::max(planes, names.rbegin()->first + 1), frame.rows, frame.columns},
                       .type = first.type},
                      std::move(sources), std::move(tiles));
+}
+
+// Some files note the ring current on each frame.
+void add_ring_current(const h5::Node& group, const FrameNames& names, const Series& series, FoundScan& scan) {
+  std::vector<double> currents(series.frames.size(), NAN);
+  for (const auto& [plane, name] : names) {
+    const std::optional<h5::Node> frame = group.try_find(name);
+    const std::optional<double> current = frame ? number_in(frame->attribute("Beam_Current")) : std::nullopt;
+    if (!current) return;
+    currents[plane] = *current;
+  }
+  scan.monitor.name = group.name() + " (Beam_Current)";
+  scan.monitor.by_stack[series.stack->info().name] = std::move(currents);
 }
 
 bool is_als_legacy(const h5::Node& group) {
@@ -66,10 +79,12 @@ FoundScan read_als_legacy(const h5::Node& group) {
   scan.projections.attempt([&] {
     if (projections.empty()) throw Error(group.name() + " holds no projections");
     scan.projections.value = Series::all_of(stack_frames(group, projections, count));
+    add_ring_current(group, projections, scan.projections.value, scan);
   });
   scan.flats.attempt([&] {
     for (const auto& [at, names] : flats) {
-      scan.flats.value.push_back(Series::all_of(stack_frames(group, names, 0)));
+      scan.flats.value.push_back(Series::all_of(stack_frames(group, names, 0, concat(" (at projection ", at, ")"))));
+      add_ring_current(group, names, scan.flats.value.back(), scan);
       scan.flats.value.back().position = static_cast<double>(at > 0 && at >= count - 1 ? count : at) - 0.5;
     }
   });

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/frame_log.hpp"
+#include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/open_dataset.hpp"
 
@@ -138,6 +140,9 @@ FoundScan read_data_exchange(const h5::Node& group) {
   });
   if (const std::optional<h5::Node> instrument = group.try_find("/measurement/instrument"))
     read_physics(*instrument, group.has(acquisition + "rotation/range"), scan);
+  if (const std::optional<h5::Node> detector = group.try_find("/measurement/instrument/detector"))
+    add_pixel_masks(*detector, scan);
+  find_tracks(group, {".", "/measurement", "/defaults", "/process/acquisition"}, scan, read_frame_log(group, scan));
   return scan;
 }
 

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/pixel_mask.hpp"
+#include "io/read/layouts/tracks.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/open_dataset.hpp"
 
@@ -142,7 +144,13 @@ FoundScan find_scan(const InputName& input) {
   if (input.format != Format::hdf5) return read_tiff_scan(input);
   const h5::Node root = h5::Node::open(input.file), node = root.at(input.path);
   std::optional<FoundScan> scan = node.is_dataset() ? scan_around(root, input.path, node) : find_described_scan(node);
-  return scan ? *std::move(scan) : read_named_dataset(node.is_dataset() ? node : find_obvious_stack(node));
+  if (scan) return *std::move(scan);
+  const h5::Node dataset = node.is_dataset() ? node : find_obvious_stack(node);
+  FoundScan named = read_named_dataset(dataset);
+  const std::string folder = dataset.path().substr(0, dataset.path().rfind('/'));
+  find_pixel_masks(dataset.at("/"), folder, named);
+  find_tracks(dataset, {folder + "/"}, named);
+  return named;
 }
 
 }  // namespace hst

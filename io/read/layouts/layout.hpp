@@ -1,6 +1,7 @@
 // What a layout is: a way to tell it in a file, and to list the parts of its scan.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,15 @@ struct Part {
   }
 };
 
+// What a dataset records for each frame.
+struct Track {
+  std::string name, unit;
+  std::map<std::string, std::vector<double>> by_stack;  // By the name of a stack, for each plane. NaN is no value.
+
+  // One for each frame of the series, or none if it is from another stack.
+  std::vector<double> at(const Series& series) const;
+};
+
 struct FoundScan {
   std::string layout;
   Part<Series> projections;
@@ -48,6 +58,9 @@ struct FoundScan {
   // One for each projection, or for each of `keyed_frames`.
   Part<StatedAngles> angles;
   Index keyed_frames = 0;  // Where one stack holds all kinds of frames, how many it should have.
+  Index exposures = 1;     // At each angle, if the frames are stored as [angle, exposure, row, column].
+  Track monitor;
+  std::vector<StackPtr> masks;
   bool flip_rows = false, flip_columns = false;
   std::optional<double> pixel_size_um, energy_kev, distance_m;
   std::vector<std::string> files, warnings;  // Besides those of the parts.

@@ -4,6 +4,8 @@
 #include <numbers>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/pixel_mask.hpp"
+#include "io/read/layouts/tracks.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/open_dataset.hpp"
 
@@ -142,6 +144,12 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   weigh_exposures(Metadata(entry, scan).numbers(detector + "count_time"), scan);
   read_flips(entry, detector, scan);
   read_physics(entry, detector, scan);
+  if (const std::optional<h5::Node> group = entry.try_find(detector)) add_pixel_masks(*group, scan);
+  // Diamond's tomo_entry links only to some of what the entry around it has recorded.
+  const std::string around = entry.path().substr(0, entry.path().rfind('/') + 1);
+  find_tracks(entry,
+              entry.base_name() == "tomo_entry" ? std::vector<std::string>{".", around} : std::vector<std::string>{"."},
+              scan);
   return scan;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/read/scan/bad_pixels.hpp"
 #include "io/read/scan/file_scan.hpp"
 #include "io/read/scan/given_parts.hpp"
 
@@ -29,6 +30,8 @@ class Surveyor {
     check_references(scan_.flats, "flats");
     check_references(scan_.darks, "darks");
     if (settings_.input == InputKind::counts) require_references();
+    if (scan_.projections.problem.empty())
+      replace(bad_pixels_, "--bad-pixels", [&] { bad_pixels_.value = find_bad_pixels(settings_.bad_pixels, scan_); });
     describe();
     if (result_.problems.empty()) result_.scan = make_file_scan(std::move(scan_), result_.info, result_.files);
     return std::move(result_);
@@ -194,6 +197,18 @@ class Surveyor {
     add_new(result_.warnings, part.warnings);
   }
 
+  void describe_monitor() {
+    const auto has_readings = [](const std::vector<double>& values) {
+      return std::ranges::any_of(values, [](double value) { return !std::isnan(value); });
+    };
+    ScanInfo::Monitor monitor{scan_.monitor.name, scan_.monitor.at(projections())};
+    if (!has_readings(monitor.projections)) return;
+    for (const Series& series : scan_.flats.value)
+      for (const double reading : scan_.monitor.at(series)) monitor.flats.push_back(reading);
+    if (std::ssize(monitor.flats) != result_.info.flat_frames() || !has_readings(monitor.flats)) monitor.flats.clear();
+    result_.info.monitor = std::move(monitor);
+  }
+
   void describe() {
     ScanInfo& info = result_.info;
     info.name = name_;
@@ -217,6 +232,8 @@ class Surveyor {
       info.darks += std::ssize(series.frames);
       result_.darks_origin = describe_series(series);
     }
+    describe_monitor();
+    info.bad_pixels = std::move(bad_pixels_.value);
     info.pixel_size_um = scan_.pixel_size_um;
     info.energy_kev = scan_.energy_kev;
     info.distance_m = scan_.distance_m;
@@ -230,11 +247,13 @@ class Surveyor {
     describe_doubts(scan_.flats);
     describe_doubts(scan_.darks);
     describe_doubts(scan_.angles);
+    describe_doubts(bad_pixels_);
   }
 
   const std::string& name_;
   const Settings& settings_;
   FoundScan scan_;
+  Part<std::vector<Index>> bad_pixels_;
   ScanSurvey result_;
 };
 

@@ -1,0 +1,128 @@
+#include "io/read/layouts/tracks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "hst/source.hpp"
+#include "io/read/input/table_text.hpp"
+#include "io/read/layouts/values.hpp"
+#include "io/read/storage/dataset.hpp"
+
+namespace hst {
+namespace {
+
+// Lists with an entry for each frame of the stack or only for its projections, or for each group of their exposures.
+std::vector<Timeline> timelines_of(const FoundScan& scan) {
+  const Series& projections = scan.projections.value;
+  const StackInfo& stack = projections.stack->info();
+  const Index planned = std::max(stack.shape.planes, scan.keyed_frames);
+  std::vector<Timeline> timelines;
+  for (const Index group : std::set<Index>{1, scan.exposures}) {
+    std::vector<Index> all(planned), chosen(planned, -1);
+    for (Index plane = 0; plane < planned; ++plane) all[plane] = plane / group;
+    for (Index i = 0; i < std::ssize(projections.frames); ++i) chosen[projections.frames[i]] = i / group;
+    timelines.push_back({planned / group, {{stack.name, all}}});
+    timelines.push_back({stack.shape.planes / group, {{stack.name, all}}});  // Of a scan that was cut short.
+    timelines.push_back({std::ssize(projections.frames) / group, {{stack.name, chosen}}});
+  }
+  return timelines;
+}
+
+// The lower, the surer it is that the dataset measures the beam. Diamond calls any logged value an NXmonitor.
+std::optional<int> monitor_rank(const std::string& path, const std::vector<std::string>& words, bool in_monitor) {
+  if (path.ends_with("/control/data")) return 0;
+  if (has_any_word(words, "time|temp|temperature|energy|position|ok|status|motor|x|y|z|gain|voltage|pressure"))
+    return std::nullopt;
+  const bool is_source = has_any_word(words, "ring|source|machine|sr|beam|storage") ||
+                         (words.size() <= 2 && !has_any_word(words, "sample"));
+  if (has_any_word(words, "monitor|mon|ion|ionc|ionchamber|ic|izero|flux") || contains(path, "/I0") ||
+      contains(path, "/i0"))
+    return in_monitor ? 1 : 3;
+  if (has_any_word(words, "ringcurrent|srcur|srcurrent") || (has_any_word(words, "current") && is_source)) return 2;
+  return in_monitor && !has_any_word(words, "syringe") ? std::optional(4) : std::nullopt;
+}
+
+class TrackSearch {
+ public:
+  TrackSearch(FoundScan& scan, const Timeline& log) : scan_(scan), timelines_(timelines_of(scan)) {
+    timelines_.insert(timelines_.begin(), log);
+  }
+
+  void look(const h5::Node& group, const std::string& path, int levels_below) {
+    const bool is_monitor = group.attribute("NX_class") == "NXmonitor";
+    for (const std::string& name : group.children()) {
+      if (--links_left_ < 0) return;
+      const std::optional<h5::Node> child = group.try_find(name);
+      if (child && child->is_dataset())
+        consider(*child, concat(path, '/', name), is_monitor && name == "data");
+      else if (child && levels_below > 0 && child->attribute("NX_class") != "NXsubentry")
+        look(*child, concat(path, '/', name), levels_below - 1);
+    }
+  }
+
+ private:
+  std::optional<Track> read_track(const h5::Node& dataset, FoundScan& sources) const {
+    const std::vector<hsize_t> dimensions = dataset.dimensions();
+    if (dimensions.size() > 2 || std::ranges::any_of(dimensions, [](hsize_t size) { return size > max_projections; }))
+      return std::nullopt;
+    const Index length = shape_of(dimensions).size();
+    const auto timeline = std::ranges::find(timelines_, length, &Timeline::length);
+    if (length < 2 || timeline == timelines_.end()) return std::nullopt;
+    const Metadata metadata(dataset, sources);
+    const std::vector<double> values = metadata.numbers(".");
+    if (std::ssize(values) != length) return std::nullopt;
+    Track track{dataset.name(), metadata.unit(".")};
+    for (const auto& [stack, entries] : timeline->entries)
+      for (const Index entry : entries)
+        track.by_stack[stack].push_back(entry >= 0 && entry < length ? values[entry] : NAN);
+    return track;
+  }
+
+  void consider(const h5::Node& dataset, const std::string& path, bool in_monitor) {
+    const std::vector<std::string> words = letter_words(path);
+    std::optional<int> rank = monitor_rank(path, words, in_monitor);
+    if (!rank || *rank >= monitor_rank_) return;
+    FoundScan sources;
+    std::optional<Track> track = read_track(dataset, sources);
+    if (!track) return;
+    // One that was not connected yields to any other.
+    if (typical(track->at(scan_.projections.value)).value_or(0) <= 0) *rank += 10;
+    if (*rank >= monitor_rank_) return;
+    monitor_rank_ = *rank;
+    scan_.monitor = *std::move(track);
+    add_new(scan_.files, sources.files);
+  }
+
+  FoundScan& scan_;
+  std::vector<Timeline> timelines_;
+  Index links_left_ = 20'000;  // Groups may contain each other.
+  int monitor_rank_ = 100;
+};
+
+}  // namespace
+
+std::vector<double> Track::at(const Series& series) const {
+  const auto found = series.stack ? by_stack.find(series.stack->info().name) : by_stack.end();
+  if (found == by_stack.end()) return {};
+  std::vector<double> values;
+  for (const Index frame : series.frames)
+    values.push_back(frame < std::ssize(found->second) ? found->second[frame] : NAN);
+  return values;
+}
+
+void find_tracks(const h5::Node& entry, const std::vector<std::string>& paths, FoundScan& scan, const Timeline& log) {
+  if (!scan.projections.value.stack || !scan.projections.problem.empty()) return;
+  TrackSearch search(scan, log);
+  for (const std::string& path : paths) {
+    const std::optional<h5::Node> group = entry.try_find(path);
+    try {
+      // The name of an entry is the user's, and says nothing of what it holds.
+      if (group) search.look(*group, "", 3);
+    } catch (const Error& error) {
+      scan.warnings.push_back(concat("what ", group->name(), " records for each frame is not used: ", error.what()));
+    }
+  }
+}
+
+}  // namespace hst
