@@ -11,6 +11,7 @@ Integration::Integration(Engine& engine, const Calibration& calibration, Index r
                                       static_cast<int>(engine.settings_.threads.value_or(0)));
   Corrections all = corrections;
   all.norm = plan.norm;
+  all.negative_is_marked = corrections.negative_is_marked || calibration.negative_is_marked;
   integrator_ = std::make_unique<Integrator>(state_->backend(), plan.table, all);
   radial_ = std::move(plan.radial);
 }

@@ -36,6 +36,7 @@ Integrator::Integrator(Backend& backend, const IntegrationTable& table, const Co
     : backend_(backend),
       rows_(table.rows),
       columns_(table.columns),
+      negative_is_marked_(corrections.negative_is_marked),
       frames_(backend),
       partials_(backend),
       patterns_(backend) {
@@ -92,6 +93,7 @@ void Integrator::integrate(const AnyConstView& frames, const Patterns& patterns,
 void Integrator::integrate_on_device(const AnyConstView& frames, const Patterns& patterns) {
   const Shape partials{frames.shape.planes, job_.segment_count, bytes_of<integration::Terms>};
   job_.frames = frames;
+  job_.rule.counted = integration::CountRange::of(frames.type, negative_is_marked_);
   job_.partials = static_cast<integration::Terms*>(partials_.room_for(SampleType::uint8, partials).data);
   job_.out = patterns;
   backend_.integrate(job_);

@@ -58,16 +58,32 @@ struct Totals {
   }
 };
 
+// The values that a detector counts. With others it marks gaps and faulty pixels.
+struct CountRange {
+  float lowest = -FLT_MAX, highest = FLT_MAX;
+
+  // The highest are the last floats below what the largest 32-bit integers round to.
+  static CountRange of(SampleType type, bool negative_is_marked) {
+    using enum SampleType;
+    const bool is_signed = type == int8 || type == int16 || type == int32 || type == int64;
+    return {is_signed && negative_is_marked ? 0 : -FLT_MAX, type == uint32  ? 0x1.fffffep31F
+                                                            : type == int32 ? 0x1.fffffep30F
+                                                                            : FLT_MAX};
+  }
+  HST_HD bool contains(float value) const { return (static_cast<int>(value >= lowest) & (value <= highest)) != 0; }
+};
+
 struct PixelRule {
   float dummy = NAN, delta_dummy = 0;  // No value is near NaN.
   float dark_variance = 1;             // Of a dark pixel, over its value.
+  CountRange counted{};
 
   // All zero for a pixel that is skipped.
   HST_HD Terms terms(float value, float dark, float norm) const {
     const float signal = value - dark, variance = (value > 1 ? value : 1) + (dark > 0 ? dark * dark_variance : 0);
     const bool is_dummy = fabsf(value - dummy) <= delta_dummy;
-    const bool counts =
-        static_cast<int>(is_finite(signal)) & is_finite(variance) & !is_dummy & (norm > 0) & (norm <= FLT_MAX);
+    const bool counts = static_cast<int>(is_finite(signal)) & is_finite(variance) & !is_dummy & (norm > 0) &
+                        (norm <= FLT_MAX) & counted.contains(value);
     return {counts ? signal : 0, counts ? 1.0F : 0, counts ? norm : 0, counts ? variance : 0};
   }
 };

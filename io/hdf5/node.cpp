@@ -1,7 +1,6 @@
 #include "io/hdf5/node.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
 #include "engine/settings/parse.hpp"
@@ -9,8 +8,6 @@
 
 namespace hst::h5 {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int max_link_depth = 16;
 constexpr Index max_joined_values = 16, max_text_bytes = 64 * kib, max_list_bytes = 256 * mib;
@@ -73,23 +70,6 @@ std::string joined_by_colons(const std::vector<std::string>& values) {
 
 }  // namespace
 
-std::string find_linked_file(const std::string& name, const std::string& referrer, Trail& trail) {
-  std::error_code ignored;
-  const fs::path stated(name), folder = fs::path(referrer).parent_path();
-  const fs::path true_folder = fs::weakly_canonical(referrer, ignored).parent_path();
-  // Joining leaves an absolute path as it is.
-  for (const fs::path& place : {folder / stated, true_folder / stated})
-    if (fs::exists(place, ignored)) return place;
-  for (const fs::path& place : {folder / stated.filename(), stated}) {
-    if (!fs::is_regular_file(place, ignored) || fs::equivalent(place, referrer, ignored)) continue;
-    trail.warnings.push_back(concat(referrer, " refers to ", (folder / stated).string(), ", which is not there; using ",
-                                    place.string(), ", which has the same name"));
-    return place;
-  }
-  throw Error(concat(referrer, " refers to ", name, ", which is missing. Put that file back, or beside ",
-                     fs::path(referrer).filename().string()));
-}
-
 Node Node::open(const std::string& file, Trail trail) {
   const Lock lock;
   const std::string what = "cannot open " + file;
@@ -106,6 +86,19 @@ Node Node::open(const std::string& file, Trail trail) {
   root.trail_ = std::move(trail);
   root.trail_.files.push_back(file);
   return root;
+}
+
+std::string Node::identity() const {
+  const Lock lock;
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  check(H5Oget_info3(id(), &info, H5O_INFO_BASIC), "cannot read " + name());
+  return concat(info.fileno, ':', std::string_view(reinterpret_cast<const char*>(&info.token), sizeof info.token));
+#else
+  H5O_info_t info{};
+  check(H5Oget_info2(id(), &info, H5O_INFO_BASIC), "cannot read " + name());
+  return concat(info.fileno, ':', info.addr);
+#endif
 }
 
 bool Node::is_dataset() const {
@@ -163,7 +156,7 @@ std::optional<Node> Node::follow_link(const std::string& link, int depth) const 
     const char* file = nullptr;
     check(H5Lunpack_elink_val(value.data(), info.u.val_size, nullptr, &file, &target), what);
     Trail trail = trail_;
-    const std::string found = find_linked_file(file, file_, trail);
+    const std::string found = find_linked_file(file, file_, Linked::by_link, trail);
     start = open(found, std::move(trail));
   }
   std::optional<Node> node = start.follow(target, depth + 1);

@@ -9,16 +9,9 @@
 
 #include "hst/index.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/linked_files.hpp"
 
 namespace hst::h5 {
-
-// The files that were passed on the way to something, and what was doubtful about finding them.
-struct Trail {
-  std::vector<std::string> files, warnings;
-};
-
-// Finds the file that `referrer` calls `name`, or throws an Error that names both.
-std::string find_linked_file(const std::string& name, const std::string& referrer, Trail& trail);
 
 // It follows links itself, since HDF5 does not say which file is missing, nor that it took another of the same name.
 class Node {
@@ -33,6 +26,8 @@ class Node {
   std::string base_name() const { return path_.substr(path_.rfind('/') + 1); }
   const Trail& trail() const { return trail_; }
 
+  // The same for an object by any of its names, as long as its file stays open.
+  std::string identity() const;
   bool is_dataset() const;
   std::vector<hsize_t> dimensions() const;  // Of a dataset.
   std::vector<std::string> children() const;

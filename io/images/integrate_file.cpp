@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "engine/devices/budgets.hpp"
 #include "engine/devices/open_device.hpp"
@@ -13,6 +14,7 @@
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
 #include "io/images/frame_source.hpp"
+#include "io/images/marked_pixels.hpp"
 #include "io/picture/plot.hpp"
 
 namespace hst {
@@ -80,6 +82,40 @@ std::vector<std::uint8_t> mask_from(const MeanImage& image, const std::string& n
     throw Error(concat("--mask ", name, " leaves out every pixel; those that count must be 0 in it"));
   return mask;
 }
+
+void add_own_mask(const Frames& frames, std::vector<std::uint8_t>& mask, const Observer& observer) {
+  const Shape& shape = frames.info().shape;
+  Index added = 0;
+  for (const Index pixel : frames.masked_pixels(observer)) {
+    mask.resize(shape.rows * shape.columns);
+    added += std::exchange(mask[pixel], 1) == 0 ? 1 : 0;
+  }
+  if (added > 0) observer.warn(concat("leaving out ", count_text(added, "pixel"), " that the file's pixel_mask marks"));
+}
+
+// Counting marks in every frame would cost as much as integrating it. The frame in which the fewest pixels counted has
+// the most.
+class SparsestFrame {
+ public:
+  void add(Index first, View<const float> patterns) {
+    for (Index frame = 0; frame < patterns.shape.planes; ++frame) {
+      const float* const counts = patterns.row(frame, count_row);
+      sparsest_ = std::min(sparsest_, {std::accumulate(counts, counts + patterns.shape.columns, 0.0), first + frame});
+    }
+  }
+
+  void warn_of_marks(const Frames& frames, const Corrections& corrections, const Observer& observer) const {
+    const Index marked = count_marked_pixels(frames, sparsest_.second, corrections);
+    if (marked == 0) return;
+    const bool is_stack = frames.info().shape.planes > 1;
+    observer.warn(concat("left out ", is_stack ? "up to " : "", count_text(marked, "pixel"), is_stack ? " a frame" : "",
+                         " that the detector marks by ", corrections.negative_is_marked ? "a negative count or " : "",
+                         "the largest value of ", name_of(frames.info().type)));
+  }
+
+ private:
+  std::pair<double, Index> sparsest_{INFINITY, 0};  // Its count, and its number.
+};
 
 void warn_of_dead_pixels(const MeanImage& dark, const MeanImage& flat, const std::vector<std::uint8_t>& mask,
                          const Observer& observer) {
@@ -152,27 +188,33 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
 
   OutputRequest request{.name = call.settings.output, .inputs = data.files, .overwrite = call.settings.overwrite};
   request.inputs.push_back(call.poni);
-  const auto mask = mask_from(read_reference("--mask", call.mask, data, request.inputs, observer), call.mask);
+  std::vector<std::uint8_t> mask =
+      mask_from(read_reference("--mask", call.mask, data, request.inputs, observer), call.mask);
   const MeanImage dark = read_reference("--dark", call.dark, data, request.inputs, observer);
   const MeanImage flat = read_reference("--flat", call.flat, data, request.inputs, observer);
   const Index bins = call.options.azimuthal.bins;
   const auto file = open_pattern_file(request, data.shape.planes * bins, call.sinograms, observer);
   if (!call.preview.empty()) check_side_file("--preview", call.preview, ".png", request);
+  add_own_mask(*frames, mask, observer);
   warn_of_dead_pixels(dark, flat, mask, observer);
+  const Calibration calibration = calibration_for(poni, data.shape.rows, data.shape.columns, observer);
 
   const std::unique_ptr<Backend> backend = open_backend(call.settings.device, call.threads(), observer);
-  AzimuthalPlan plan = plan_azimuthal(poni.calibration, data.shape.rows, data.shape.columns, call.options.azimuthal,
+  AzimuthalPlan plan = plan_azimuthal(calibration, data.shape.rows, data.shape.columns, call.options.azimuthal,
                                       flat.mean, call.threads());
   const FrameSource source(*frames);
   const FramePass pass(source, pattern_rows * bins * bytes_of<float>,
                        machine_of(std::array{backend.get()}, Budgets::of(call.settings)));
-  Integrator integrator(*backend, plan.table, call.options.applied_to({mask, dark.mean, dark.frames, plan.norm}));
+  Corrections corrections = call.options.applied_to({mask, dark.mean, dark.frames, plan.norm});
+  corrections.negative_is_marked = calibration.negative_is_marked || marks_by_negative_values(*frames);
+  Integrator integrator(*backend, plan.table, corrections);
   plan.table = {};
   const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.options.azimuthal.unit)];
   PatternsInfo info{data.shape.planes, plan.radial, radial_name, radial_unit, settings_text(call, plan.radial),
                     poni.text};
 
   MeanPattern mean(bins);
+  SparsestFrame sparsest;
   std::mutex writing;
   file->begin(info);
   pass.run(
@@ -190,8 +232,10 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
         const std::lock_guard lock(writing);
         file->write(numbers.begin, patterns);
         mean.add(patterns);
+        sparsest.add(numbers.begin, patterns);
       },
       observer);
+  sparsest.warn_of_marks(*frames, corrections, observer);
   file->finish();
   if (mean.is_empty()) observer.warn("every bin is empty: all pixels in range are masked, dummies or not finite");
   if (!call.preview.empty()) write_plot(mean.plot(info, call.input), call.preview);

@@ -1,6 +1,7 @@
 #include "hst/poni.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +9,7 @@
 #include "hst/error.hpp"
 #include "io/base/json_text.hpp"
 #include "io/base/text_file.hpp"
+#include "io/images/known_detectors.hpp"
 #include "io/read/input/names.hpp"
 
 namespace hst {
@@ -79,8 +81,8 @@ std::array<Index, 2> parse_pair(std::string_view text) {
 }
 
 // In lower case, with letters and digits alone.
-std::string plain_detector_name(const PoniKeys& keys) {
-  std::string name = lower_case(keys.text("Detector"));
+std::string plain_detector_name(std::string_view stated) {
+  std::string name = lower_case(stated);
   std::erase_if(name, [](char letter) { return !is_digit(letter) && (letter < 'a' || letter > 'z'); });
   return name;
 }
@@ -95,7 +97,7 @@ void refuse_unsupported(const PoniKeys& keys) {
     if (keys.has(key))
       keys.refuse(concat("a spline or other map of distortion (", key, " ", keys.text(key),
                          ") is not supported; undistort the frames, and calibrate on those"));
-  if (has_irregular_pixels(plain_detector_name(keys)))
+  if (has_irregular_pixels(plain_detector_name(keys.text("Detector"))))
     keys.refuse(concat("the Detector ", keys.text("Detector"),
                        " is not supported, since its pixels are no flat, even grid; resample the frames onto one"));
 }
@@ -105,7 +107,7 @@ double pixel_size_m(const PoniKeys& keys, int axis) {
     if (keys.has(key)) return keys.value(key, parse_positive);
   const bool is_binned = keys.has("binning") && keys.value("binning", parse_pair) != std::array<Index, 2>{1, 1};
   for (const auto& [family, size] : known_pixels_m)
-    if (!is_binned && plain_detector_name(keys).starts_with(family)) return size;
+    if (!is_binned && plain_detector_name(keys.text("Detector")).starts_with(family)) return size;
   keys.refuse(concat("the pixel size of the detector", keys.has("Detector") ? " " : "", keys.text("Detector"),
                      " is unknown; give it in metres, as pixel", axis, " in Detector_config or as PixelSize", axis));
 }
@@ -131,6 +133,9 @@ PoniFile parse_poni(std::string_view text, const std::string& name) {
                  .columns_reversed = orientation == 1 || orientation == 4}};
   if (keys.has("Wavelength")) file.calibration.wavelength_m = keys.value("Wavelength", parse_positive);
   if (keys.has("max_shape")) file.detector_shape = keys.value("max_shape", parse_pair);
+  file.detector = keys.text("Detector");
+  const std::string detector = plain_detector_name(file.detector);
+  file.calibration.negative_is_marked = detector.starts_with("pilatus") || detector.starts_with("eiger");
 
   // Lengths in angstroms or microns would give a pattern on a wrong axis, and nothing else would show it.
   const Calibration& found = file.calibration;
@@ -139,6 +144,37 @@ PoniFile parse_poni(std::string_view text, const std::string& name) {
   if (const double size = std::max(found.pixel1_m, found.pixel2_m); size >= 0.05)
     keys.refuse(concat("the pixel size is ", size, "; give it in metres, such as 75e-6"));
   return file;
+}
+
+Calibration calibration_for(const PoniFile& file, Index rows, Index columns, const Observer& observer) {
+  Calibration calibration = file.calibration;
+  const std::optional<KnownDetector> known = known_detector(plain_detector_name(file.detector));
+  if (!known || file.detector_shape || rows < 1 || columns < 1) return calibration;
+  // How many of the detector's own pixels the calibration takes as one, and the frames.
+  const std::array stated{calibration.pixel1_m * 1e6 / known->pixel_um, calibration.pixel2_m * 1e6 / known->pixel_um};
+  const std::array found{known->rows / rows, known->columns / columns};
+  const auto is_near = [](double value, double whole) { return std::abs(value - whole) < 0.02 * whole; };
+  const bool divides = known->rows % rows < found[0] && known->columns % columns < found[1];
+  const bool is_rounded = is_near(stated[0], std::round(stated[0])) && is_near(stated[1], std::round(stated[1]));
+  if (divides && is_near(stated[0], static_cast<double>(found[0])) && is_near(stated[1], static_cast<double>(found[1])))
+    return calibration;
+  // Other pixel sizes on the whole frame are the user's own.
+  if (!is_rounded && rows == known->rows && columns == known->columns) return calibration;
+
+  const auto microns = [&] { return concat(rounded_text(calibration.pixel1_m * 1e6, 2), " um"); };
+  std::string text = concat(file.name, " names a ", file.detector, ", which has ",
+                            rounded_text(static_cast<double>(known->rows) / stated[0], 0), " x ",
+                            rounded_text(static_cast<double>(known->columns) / stated[1], 0), " pixels of ", microns(),
+                            ", but the frames have ", rows, " x ", columns, "; they are taken as ");
+  if (divides && is_rounded && found[0] == found[1]) {
+    calibration.pixel1_m *= static_cast<double>(found[0]) / std::round(stated[0]);
+    calibration.pixel2_m *= static_cast<double>(found[1]) / std::round(stated[1]);
+    text += concat("binned to ", microns());
+  } else {
+    text += "cut to that size before the calibration, and not as binned";
+  }
+  observer.warn(text + ". To settle it, state pixel1, pixel2 and max_shape in Detector_config");
+  return calibration;
 }
 
 PoniFile read_poni(const std::string& path) { return parse_poni(read_text_file(path, mib), path); }

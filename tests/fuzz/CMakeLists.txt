@@ -21,7 +21,7 @@ set(sources
   engine/settings/parse.cpp engine/settings/values.cpp engine/settings/table.cpp engine/api/version.cpp
   io/base/config.cpp io/base/file.cpp io/base/json_text.cpp io/base/paths.cpp io/base/text_file.cpp io/images/poni.cpp
   io/read/input/angle_list.cpp io/read/input/angles.cpp io/read/input/names.cpp
-  io/read/input/pixel_list.cpp io/read/input/table_text.cpp
+  io/images/known_detectors.cpp io/read/input/angle_log.cpp io/read/input/pixel_list.cpp io/read/input/table_text.cpp
   io/codecs/filters.cpp io/codecs/shuffle.cpp)
 list(TRANSFORM sources PREPEND ${root})
 add_library(parsers STATIC ${sources})

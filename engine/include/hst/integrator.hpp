@@ -19,6 +19,9 @@ struct Corrections {
   // Pixels within `delta_dummy` of it are left out, and a bin without pixels gets it in place of 0.
   std::optional<double> dummy;
   double delta_dummy = 0;
+  // Leaves out negative values of integer frames, as Pilatus and Eiger mark pixels. The largest value of a 32-bit
+  // integer is always left out.
+  bool negative_is_marked = false;
 };
 
 // Keeps a copy of a table and its corrections on a device. For one thread at a time; it must not outlive the back end.
@@ -35,6 +38,7 @@ class Integrator {
 
   Backend& backend_;
   Index rows_, columns_;
+  bool negative_is_marked_;
   std::vector<Buffer> constants_;
   IntegrationJob job_{};
   ScratchBuffer frames_, partials_, patterns_;

@@ -20,6 +20,7 @@ struct Calibration {
   double pixel1_m = 0, pixel2_m = 0;
   std::optional<double> wavelength_m;
   bool rows_reversed = false, columns_reversed = false;  // The first pixel is then at the other end.
+  bool negative_is_marked = false;                       // As in Corrections; set for a Pilatus or an Eiger.
 };
 
 // The azimuths from `from_deg` upwards to `to_deg`. 170 to 190 and 170 to -170 are the same.

@@ -26,13 +26,6 @@ bool counts_lines(const Table& table, std::size_t column) {
   return table[0][column] == 0 || table[0][column] == 1;
 }
 
-std::string unit_in(std::string_view text) {
-  for (const std::string& word : fields_of(lower_case(text), concat(all_separators, "#%()/_:=.")))
-    for (const std::string_view unit : {"rad", "radian", "radians", "deg", "degree", "degrees"})
-      if (word == unit) return word;
-  return {};
-}
-
 std::optional<std::size_t> angle_column(const std::vector<std::string>& names) {
   for (const std::string_view word : {"angle", "theta", "rot"}) {
     const auto has_word = [&](const std::string& name) { return contains(lower_case(name), word); };
@@ -67,7 +60,7 @@ class AngleList {
     const Table table = read_table(has_decimal_commas() ? separators_but_comma : all_separators);
     StatedAngles angles{.origin = origin_};
     for (const std::string_view heading : headings_)
-      if (!unit_in(heading).empty()) angles.unit = unit_in(heading);
+      if (!angle_unit_in(heading).empty()) angles.unit = angle_unit_in(heading);
     const auto all_have = [&](std::size_t width) {
       return std::ranges::all_of(table, [&](const auto& row) { return row.size() == width; });
     };
@@ -111,10 +104,10 @@ class AngleList {
         if (std::ranges::none_of(cells, [](const std::string& cell) { return number_in_field(cell).has_value(); }))
           continue;
         // "Angle, degrees" is one heading.
-        if (names.size() == 2 && unit_in(names[1]) == trimmed(lower_case(names[1])) && separator == ',') continue;
+        if (names.size() == 2 && angle_unit_in(names[1]) == trimmed(lower_case(names[1])) && separator == ',') continue;
         const std::vector<std::string> below = cells_of(headings_.back(), separator);
         const std::string unit =
-            unit_in(names[*position] + ' ' + (below.size() == names.size() ? below[*position] : ""));
+            angle_unit_in(names[*position] + ' ' + (below.size() == names.size() ? below[*position] : ""));
         return Column{separator, *position, names.size(), unit};
       }
     return std::nullopt;
@@ -160,7 +153,7 @@ class AngleList {
       }
     if (lines_.size() == 1) return contains(lines_[0].text, ";");
     if (!are_all_pairs() ||
-        (!headings_.empty() && (!contains(headings_.back(), ",") || !unit_in(headings_.back()).empty())))
+        (!headings_.empty() && (!contains(headings_.back(), ",") || !angle_unit_in(headings_.back()).empty())))
       return true;
     const Table table = read_table(all_separators);
     const bool second_varies = std::ranges::any_of(table, [&](const auto& row) { return row[1] != table[0][1]; });
@@ -176,6 +169,21 @@ class AngleList {
 
 }  // namespace
 
-StatedAngles read_angle_list(const std::string& file) { return AngleList(read_table_text(file), file).angles(); }
+std::string angle_unit_in(std::string_view text) {
+  for (const std::string& word : fields_of(lower_case(text), concat(all_separators, "#%()/_:=.")))
+    for (const std::string_view unit : {"rad", "radian", "radians", "deg", "degree", "degrees"})
+      if (word == unit) return word;
+  return {};
+}
+
+StatedAngles read_angle_list(const std::string& file) {
+  const std::string text = read_table_text(file);
+  try {
+    return AngleList(text, file).angles();
+  } catch (const Error&) {
+    if (std::optional<StatedAngles> logged = read_angle_log(text, file)) return *std::move(logged);
+    throw;
+  }
+}
 
 }  // namespace hst

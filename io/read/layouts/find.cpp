@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/named_frames.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/layouts/tracks.hpp"
 #include "io/read/layouts/values.hpp"
@@ -43,34 +44,6 @@ struct Search {
   }
 };
 
-struct Stacks {
-  std::vector<std::string> of_images, single_images;
-  Index links_left = 20'000;  // Groups may contain each other.
-
-  void collect(const h5::Node& group, const std::string& path, int levels_below) {
-    for (const std::string& name : group.children()) {
-      if (--links_left < 0) return;
-      const std::optional<h5::Node> child = group.try_find(name);
-      if (!child) continue;
-      if (!child->is_dataset()) {
-        if (levels_below > 0) collect(*child, concat(path, '/', name), levels_below - 1);
-      } else if (const Shape shape = shape_of(child->dimensions()); shape.columns > 1) {
-        (child->dimensions().size() > 2 ? of_images : single_images).push_back(concat(path, '/', name));
-      }
-    }
-  }
-};
-
-// NeXus chains `default` attributes down to a group with a `signal`.
-std::optional<h5::Node> default_signal(const h5::Node& top) {
-  std::optional<h5::Node> node = top;
-  for (int level = 0; level < 4 && node && !node->is_dataset(); ++level) {
-    const std::string signal = node->attribute("signal"), next = signal.empty() ? node->attribute("default") : signal;
-    node = next.empty() ? std::nullopt : node->find(next);
-  }
-  return node && node->is_dataset() && node->dimensions().size() >= 2 ? node : std::nullopt;
-}
-
 // The scan whose frames these are. Its keys or its order of axes must not be lost by naming them.
 std::optional<FoundScan> scan_around(const h5::Node& root, std::string path, const h5::Node& dataset) {
   const std::size_t slash = path.rfind('/');
@@ -92,8 +65,7 @@ std::optional<FoundScan> scan_around(const h5::Node& root, std::string path, con
   return std::nullopt;
 }
 
-}  // namespace
-
+// The scan that lies in or below `group` in a known layout.
 std::optional<FoundScan> find_described_scan(const h5::Node& group) {
   Search search;
   search.look(group, group.path() == "/" ? "" : group.path(), 2);
@@ -114,43 +86,46 @@ std::optional<FoundScan> find_described_scan(const h5::Node& group) {
   return scan;
 }
 
-h5::Node find_obvious_stack(const h5::Node& group) {
-  if (std::optional<h5::Node> signal = default_signal(group)) return *std::move(signal);
-  Stacks stacks;
-  const std::string top = group.path() == "/" ? "" : group.path();
-  stacks.collect(group, top, 6);
-  const std::vector<std::string>& paths = stacks.of_images.empty() ? stacks.single_images : stacks.of_images;
-  if (paths.empty()) throw Error((top.empty() ? group.file() : group.name()) + " holds no images");
-  if (paths.size() == 1) return group.at(paths[0]);
-  throw Error(concat(group.file(), " has no layout that hst knows, and several datasets of images (", list_text(paths),
-                     "); name one, as in ", group.file(), "::", paths[0]));
-}
-
-FoundScan read_named_dataset(const h5::Node& dataset) {
-  FoundScan scan{.layout = "HDF5 dataset"};
-  const StackPtr stack = open_dataset(dataset);
-  const bool is_sinograms = stack->info().single_image || lower_case(dataset.attribute("axes")).starts_with("y:");
-  scan.projections.value = Series::all_of(is_sinograms ? transposed(stack) : stack);
-  const std::string folder = dataset.path().substr(0, dataset.path().rfind('/') + 1);
-  scan.angles.attempt([&] {
-    for (const char* name : {"theta", "rotation_angle", "angles"})
-      if (const auto angles = dataset.find(folder + name); angles && scan.angles.value.values.empty())
-        scan.angles.value = read_angles(*angles, scan);
-  });
+FoundScan scan_of_frames(const h5::Node& root, const NamedFrames& frames) {
+  FoundScan scan{.layout = "HDF5 dataset", .files = root.trail().files, .warnings = frames.warnings};
+  scan.projections.value = Series::all_of(frames.stack);
+  find_pixel_masks(root, frames.folder, scan);
   return scan;
 }
+
+FoundScan read_named_dataset(const h5::Node& root, const std::string& path) {
+  const NamedFrames frames = find_named_frames(root, path);
+  const h5::Node& dataset = frames.dataset;
+  FoundScan scan = scan_of_frames(root, frames);
+  if (frames.stack->info().single_image || lower_case(dataset.attribute("axes")).starts_with("y:"))
+    scan.projections.value = Series::all_of(transposed(frames.stack));
+  else if (dataset.is_dataset())
+    scan.exposures = exposures_in(dataset);
+  // Beside the dataset itself, or beside the link to it.
+  const std::string folder = dataset.path().substr(0, dataset.path().rfind('/') + 1);
+  scan.angles.attempt([&] {
+    for (const h5::Node& group : {dataset.at(folder), root.at(frames.folder)})
+      for (const char* name : {"theta", "rotation_angle", "angles"})
+        if (scan.angles.value.values.empty() && group.has(name)) scan.angles.value = read_angles(group.at(name), scan);
+  });
+  find_tracks(root, {frames.folder}, 0, scan);
+  return scan;
+}
+
+}  // namespace
 
 FoundScan find_scan(const InputName& input) {
   if (input.format != Format::hdf5) return read_tiff_scan(input);
   const h5::Node root = h5::Node::open(input.file), node = root.at(input.path);
   std::optional<FoundScan> scan = node.is_dataset() ? scan_around(root, input.path, node) : find_described_scan(node);
-  if (scan) return *std::move(scan);
-  const h5::Node dataset = node.is_dataset() ? node : find_obvious_stack(node);
-  FoundScan named = read_named_dataset(dataset);
-  const std::string folder = dataset.path().substr(0, dataset.path().rfind('/'));
-  find_pixel_masks(dataset.at("/"), folder, named);
-  find_tracks(dataset, {folder + "/"}, named);
-  return named;
+  return scan ? *std::move(scan) : read_named_dataset(root, input.path);
+}
+
+FoundScan find_hdf5_frames(const InputName& input) {
+  const h5::Node root = h5::Node::open(input.file), node = root.at(input.path);
+  std::optional<FoundScan> scan = node.is_dataset() ? std::nullopt : find_described_scan(node);
+  if (scan && !scan->projections.problem.empty()) throw Error(scan->projections.problem);
+  return scan ? *std::move(scan) : scan_of_frames(root, find_named_frames(root, input.path));
 }
 
 }  // namespace hst

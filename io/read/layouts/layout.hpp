@@ -51,6 +51,12 @@ struct Track {
   std::vector<double> at(const Series& series) const;
 };
 
+// Where each projection has its angle in a list that is longer, as frames were dropped, or shorter, as they share one.
+struct AnglePlan {
+  Index count = 0;  // 0 if there is no such list.
+  std::vector<Index> places;
+};
+
 struct FoundScan {
   std::string layout;
   Part<Series> projections;
@@ -59,7 +65,9 @@ struct FoundScan {
   Part<StatedAngles> angles;
   Index keyed_frames = 0;  // Where one stack holds all kinds of frames, how many it should have.
   Index exposures = 1;     // At each angle, if the frames are stored as [angle, exposure, row, column].
+  AnglePlan angle_plan;
   Track monitor;
+  std::vector<Track> motions;
   std::vector<StackPtr> masks;
   bool flip_rows = false, flip_columns = false;
   std::optional<double> pixel_size_um, energy_kev, distance_m;
@@ -73,17 +81,14 @@ struct Layout {
 
 extern const Layout data_exchange_layout, nxtomo_layout, diamond_layout, als_legacy_layout, bliss_layout;
 
-// The layouts without a description in the file.
-FoundScan read_named_dataset(const h5::Node& dataset);
+// The layout without a description in the file.
 FoundScan read_tiff_scan(const InputName& input);
 
 // Tries every layout.
 FoundScan find_scan(const InputName& input);
 
-// The scan that lies in or below `group` in a known layout.
-std::optional<FoundScan> find_described_scan(const h5::Node& group);
-
-// The dataset that `group` offers as its signal, or else its only stack of images.
-h5::Node find_obvious_stack(const h5::Node& group);
+// The projections of the scan in an HDF5 file, or the dataset named or obvious there as it is stored. Only they, the
+// masks, the files and the warnings count.
+FoundScan find_hdf5_frames(const InputName& input);
 
 }  // namespace hst

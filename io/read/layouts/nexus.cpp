@@ -1,9 +1,10 @@
 // NeXus scans, which hold all frames in one stack and an image key for each: NXtomo, and what Diamond writes.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/flips.hpp"
+#include "io/read/layouts/named_frames.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/layouts/tracks.hpp"
 #include "io/read/layouts/values.hpp"
@@ -26,7 +27,9 @@ std::optional<h5::Node> first_found(const h5::Node& entry, const std::vector<std
 
 // Each run of flats is a series. Frames that count for nothing do not end one.
 void sort_frames(const h5::Node& key_dataset, const StackPtr& stack, FoundScan& scan) {
-  const std::vector<double> keys = read_numbers(key_dataset, scan);
+  std::vector<double> keys = read_numbers(key_dataset, scan);
+  if (stack && std::ssize(keys) * scan.exposures == stack->info().shape.planes)
+    keys = each_repeated(keys, scan.exposures);
   scan.keyed_frames = std::ssize(keys);
   std::vector<Index>& projections = scan.projections.value.frames;
   std::vector<Series>&flats = scan.flats.value, &darks = scan.darks.value;
@@ -55,7 +58,8 @@ void sort_frames(const h5::Node& key_dataset, const StackPtr& stack, FoundScan& 
                        " has keys for only ", scan.keyed_frames, "; correct the file"));
 }
 
-void weigh_exposures(const std::vector<double>& times, FoundScan& scan) {
+void weigh_exposures(std::vector<double> times, FoundScan& scan) {
+  if (std::ssize(times) * scan.exposures == scan.keyed_frames) times = each_repeated(times, scan.exposures);
   if (std::ssize(times) != scan.keyed_frames || times.empty()) return;
   const auto times_of = [&](const Series& series) {
     std::vector<double> chosen;
@@ -70,35 +74,6 @@ void weigh_exposures(const std::vector<double>& times, FoundScan& scan) {
   if (const auto [shortest, longest] = std::ranges::minmax(of_projections); longest > 1.05 * shortest)
     scan.warnings.push_back(concat("the exposures of the projections vary from ", shortest, " to ", longest,
                                    ", which hst does not correct"));
-}
-
-void read_flips(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
-  const Metadata metadata(entry, scan);
-  const std::string system = lower_case(entry.attribute("NeXus_Coordinate_System"));
-  const bool is_mcstas = system.empty() ? number_in(split(entry.attribute("version"), '.')[0]).value_or(1) >= 2
-                                        : contains(system, "mcstas");
-  bool has_rotations = false;
-  const auto is_half_turn = [&](const char* axis) {
-    const std::string path = concat(detector, "transformations/", axis);
-    const std::optional<double> angle = metadata.number(path);
-    if (!angle) return false;
-    has_rotations = true;
-    const double scale = lower_case(metadata.unit(path)).starts_with("rad") ? 180 / std::numbers::pi : 1;
-    const double degrees = std::abs(std::remainder(*angle * scale, 360));
-    if (std::min(degrees, 180 - degrees) > 0.01)
-      scan.warnings.push_back(concat(path, " turns the detector by ", rounded_text(*angle * scale, 3),
-                                     " degrees; hst applies only half turns"));
-    return degrees > 179;
-  };
-  const bool about_beam = is_half_turn(is_mcstas ? "rz" : "rx");
-  scan.flip_columns = is_half_turn(is_mcstas ? "ry" : "rz") != about_beam;
-  scan.flip_rows = is_half_turn(is_mcstas ? "rx" : "ry") != about_beam;
-  if (has_rotations) return;
-  const auto is_set = [&](const std::string& path) {
-    return metadata.number(path).value_or(0) != 0 || lower_case(entry.text(path)) == "true";
-  };
-  scan.flip_columns = is_set(detector + "x_flipped");
-  scan.flip_rows = is_set(detector + "y_flipped");
 }
 
 void read_physics(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
@@ -124,7 +99,13 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   Series& projections = scan.projections.value;
   scan.projections.attempt([&] {
     const std::optional<h5::Node> data = first_found(entry, {detector + "data", plot + "data"});
-    projections.stack = open_dataset(data ? *data : entry.at(detector + "data"));
+    for (const std::string& path : {detector, plot})
+      if (const auto group = entry.try_find(path); group && !data && !projections.stack)
+        projections.stack = open_numbered_data(*group);
+    if (projections.stack) return;
+    const h5::Node frames = data ? *data : entry.at(detector + "data");
+    projections.stack = open_dataset(frames);
+    scan.exposures = exposures_in(frames);
     if (projections.stack->info().single_image) projections.stack = transposed(projections.stack);
   });
   // Even without the frames, the keys tell what the scan was.
@@ -145,11 +126,10 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   read_flips(entry, detector, scan);
   read_physics(entry, detector, scan);
   if (const std::optional<h5::Node> group = entry.try_find(detector)) add_pixel_masks(*group, scan);
+  std::vector<std::string> groups{"."};
   // Diamond's tomo_entry links only to some of what the entry around it has recorded.
-  const std::string around = entry.path().substr(0, entry.path().rfind('/') + 1);
-  find_tracks(entry,
-              entry.base_name() == "tomo_entry" ? std::vector<std::string>{".", around} : std::vector<std::string>{"."},
-              scan);
+  if (entry.base_name() == "tomo_entry") groups.push_back(entry.path().substr(0, entry.path().rfind('/') + 1));
+  find_tracks(entry, groups, 3, scan);
   return scan;
 }
 

@@ -43,6 +43,15 @@ std::optional<int> monitor_rank(const std::string& path, const std::vector<std::
   return in_monitor && !has_any_word(words, "syringe") ? std::optional(4) : std::nullopt;
 }
 
+bool is_motion(const h5::Node& dataset, const std::vector<std::string>& words) {
+  if (has_any_word(words,
+                   "rotation|rot|angle|theta|pitch|roll|yaw|size|time|speed|beam|bpm|phase|energy|source|slit|slits"))
+    return false;
+  return has_any_word(words, "translation|translations|shift|shifts|sx|sy|sz|samx|samy|samz|samplex|sampley|samplez") ||
+         (has_any_word(words, "x|y|z|position|positions|height") && has_any_word(words, "sample|stage|ss|gts")) ||
+         dataset.attribute("transformation_type") == "translation";
+}
+
 class TrackSearch {
  public:
   TrackSearch(FoundScan& scan, const Timeline& log) : scan_(scan), timelines_(timelines_of(scan)) {
@@ -79,8 +88,20 @@ class TrackSearch {
     return track;
   }
 
+  void add_motion(const h5::Node& dataset, const std::vector<std::string>& words) {
+    constexpr std::size_t most_motions = 32;
+    FoundScan sources;
+    std::optional<Track> track = scan_.motions.size() < most_motions ? read_track(dataset, sources) : std::nullopt;
+    if (!track) return;
+    if (track->unit.empty() || track->unit == "undefined")
+      track->unit = has_any_word(words, "shift|shifts") ? "pixel" : "mm";
+    if (micrometres_in(track->unit) || has_any_word(letter_words(track->unit), "pixel|pixels|px"))
+      scan_.motions.push_back(*std::move(track));
+  }
+
   void consider(const h5::Node& dataset, const std::string& path, bool in_monitor) {
     const std::vector<std::string> words = letter_words(path);
+    if (is_motion(dataset, words)) return add_motion(dataset, words);
     std::optional<int> rank = monitor_rank(path, words, in_monitor);
     if (!rank || *rank >= monitor_rank_) return;
     FoundScan sources;
@@ -111,18 +132,44 @@ std::vector<double> Track::at(const Series& series) const {
   return values;
 }
 
-void find_tracks(const h5::Node& entry, const std::vector<std::string>& paths, FoundScan& scan, const Timeline& log) {
+void find_tracks(const h5::Node& entry, const std::vector<std::string>& paths, int levels_below, FoundScan& scan,
+                 const Timeline& log) {
   if (!scan.projections.value.stack || !scan.projections.problem.empty()) return;
   TrackSearch search(scan, log);
   for (const std::string& path : paths) {
     const std::optional<h5::Node> group = entry.try_find(path);
     try {
       // The name of an entry is the user's, and says nothing of what it holds.
-      if (group) search.look(*group, "", 3);
+      if (group) search.look(*group, "", levels_below);
     } catch (const Error& error) {
       scan.warnings.push_back(concat("what ", group->name(), " records for each frame is not used: ", error.what()));
     }
   }
+}
+
+void warn_of_motion(std::optional<double> pixel_size_um, FoundScan& scan) {
+  std::vector<std::string> names;
+  std::string farthest;
+  double most = 0;
+  for (const Track& motion : scan.motions) {
+    std::vector<double> values = motion.at(scan.projections.value);
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    if (values.empty()) continue;
+    const std::optional<double> unit_um = micrometres_in(motion.unit);
+    const double to_pixels = unit_um ? *unit_um / pixel_size_um.value_or(1) : 1, usual = typical(values).value_or(0);
+    double squares = 0;
+    for (const double value : values) squares += (value - usual) * (value - usual);
+    const auto [lowest, highest] = std::ranges::minmax(values);
+    const double span = (highest - lowest) * to_pixels;
+    if (std::sqrt(squares / static_cast<double>(values.size())) * to_pixels < 0.25 && span < 2) continue;
+    add_new(names, {&motion.name, 1});
+    if (span <= most) continue;
+    most = span;
+    farthest = unit_um && !pixel_size_um ? rounded_text(span, 1) + " um" : rounded_text(span, 1) + " pixels";
+  }
+  if (!names.empty())
+    scan.warnings.push_back(concat("the sample or the detector moves by ", farthest, " during the projections, says ",
+                                   list_text(names), "; hst does not use such a translation, and takes both as still"));
 }
 
 }  // namespace hst

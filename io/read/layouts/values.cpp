@@ -28,6 +28,13 @@ constexpr Unit metres[] = {
 constexpr Unit kiloelectronvolts[] = {{"kev|kiloelectron_volt|kiloelectronvolt", 1},
                                       {"ev|electron_volt|electronvolt", 1e-3},
                                       {"j|joule", 1 / 1.602176634e-16}};
+constexpr Unit times_in_seconds[] = {{"s|sec|second|seconds", 1}, {"ms|msec|millisecond|milliseconds", 1e-3}};
+
+std::optional<double> size_of_unit(std::string_view name, std::span<const Unit> units) {
+  for (const Unit& unit : units)
+    if (std::ranges::count(split(unit.spellings, '|'), lower_case(name)) > 0) return unit.size;
+  return std::nullopt;
+}
 
 std::string unit_of(const h5::Node& dataset) {
   const std::string units = dataset.attribute("units");
@@ -44,9 +51,7 @@ std::optional<double> converted(const Metadata& metadata, std::string_view path,
   const std::optional<double> value = metadata.number(path);
   if (!value || *value <= 0) return std::nullopt;
   const std::string stated = metadata.unit(path), name = lower_case(stated.empty() ? assumed_unit : stated);
-  for (const Unit& unit : units)
-    for (const std::string_view spelling : split(unit.spellings, '|'))
-      if (spelling == name) return *value * (unit.size / wanted_size);
+  if (const std::optional<double> size = size_of_unit(name, units)) return *value * (*size / wanted_size);
   if (name != "undefined")
     scan.warnings.push_back(concat(path, " has the unknown units '", stated, "', and is ignored"));
   return std::nullopt;
@@ -94,6 +99,22 @@ StatedAngles read_angles(const h5::Node& dataset, FoundScan& scan) {
   return {read_numbers(dataset, scan), unit_of(dataset), dataset.name()};
 }
 
+Index exposures_in(const h5::Node& dataset) {
+  const std::vector<hsize_t> dimensions = dataset.dimensions();
+  return dimensions.size() > 3 ? std::max<Index>(shape_of(std::span(dimensions).subspan(1)).planes, 1) : 1;
+}
+
+std::vector<double> each_repeated(const std::vector<double>& values, Index times) {
+  std::vector<double> repeated;
+  for (const double value : values) repeated.insert(repeated.end(), times, value);
+  return repeated;
+}
+
+std::optional<double> micrometres_in(std::string_view unit) {
+  const std::optional<double> size = size_of_unit(unit, metres);
+  return size ? std::optional(*size * 1e6) : std::nullopt;
+}
+
 std::optional<double> typical(std::vector<double> values) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return std::nullopt;
@@ -128,6 +149,11 @@ std::optional<double> Metadata::distance_m(std::string_view path, std::string_vi
 
 std::optional<double> Metadata::energy_kev(std::string_view path, std::string_view assumed_unit) const {
   return believable_energy(converted(*this, path, assumed_unit, kiloelectronvolts, 1, scan_));
+}
+
+std::optional<double> Metadata::seconds(std::string_view path) const {
+  const std::optional<double> value = number(path);
+  return value > 0.0 ? std::optional(*value * size_of_unit(unit(path), times_in_seconds).value_or(1)) : std::nullopt;
 }
 
 std::optional<double> believable_pixel_size(std::optional<double> um) { return within(um, 1e-4, 2e4); }

@@ -14,6 +14,13 @@ std::vector<double> read_numbers(const h5::Node& dataset, FoundScan& scan);
 
 StatedAngles read_angles(const h5::Node& dataset, FoundScan& scan);
 
+// The frames at each angle, if the dataset is [angle, exposure, row, column].
+Index exposures_in(const h5::Node& dataset);
+std::vector<double> each_repeated(const std::vector<double>& values, Index times);
+
+// Empty if it is no unit of length.
+std::optional<double> micrometres_in(std::string_view unit);
+
 // The median of the finite values.
 std::optional<double> typical(std::vector<double> values);
 
@@ -31,6 +38,8 @@ class Metadata {
   std::optional<double> pixel_size_um(std::string_view path, std::string_view assumed_unit) const;
   std::optional<double> distance_m(std::string_view path, std::string_view assumed_unit) const;
   std::optional<double> energy_kev(std::string_view path, std::string_view assumed_unit) const;
+  // Above 0.
+  std::optional<double> seconds(std::string_view path) const;
 
  private:
   h5::Node group_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "hst/source.hpp"
+#include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/scan/file_scan.hpp"
-#include "io/read/storage/open_dataset.hpp"
 #include "io/read/storage/pool.hpp"
 #include "io/read/storage/tiff.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 
 class SeriesFrames : public Frames {
  public:
-  explicit SeriesFrames(Series series) : series_(std::move(series)) {
+  SeriesFrames(Series series, std::vector<StackPtr> masks) : series_(std::move(series)), masks_(std::move(masks)) {
     const StackInfo& stack = series_.stack->info();
     info_ = {.name = stack.name,
              .shape = {std::ssize(series_.frames), stack.shape.rows, stack.shape.columns},
@@ -23,6 +23,7 @@ class SeriesFrames : public Frames {
              .block_rows = stack.block_rows,
              .bytes_per_reader = stack.bytes_per_reader,
              .files = stack.files};
+    for (const StackPtr& mask : masks_) add_new(info_.files, mask->info().files);
   }
 
   const FramesInfo& info() const override { return info_; }
@@ -31,13 +32,21 @@ class SeriesFrames : public Frames {
     scratches_.lend([&](Scratch& scratch) { read_series(series_, frames, rows, out, scratch); });
   }
 
+  std::vector<Index> masked_pixels(const Observer& observer) const override {
+    std::vector<std::string> warnings;
+    std::vector<Index> pixels = hst::masked_pixels(masks_, info_.shape.rows, info_.shape.columns, warnings);
+    for (const std::string& warning : warnings) observer.warn(warning);
+    return pixels;
+  }
+
  private:
   Series series_;
+  std::vector<StackPtr> masks_;
   FramesInfo info_;
   mutable Pool<Scratch> scratches_;
 };
 
-Series find_frames(const InputName& input, const Observer& observer) {
+Series find_frames(const InputName& input, const Observer& observer, std::vector<StackPtr>& masks) {
   if (input.format == Format::tiff) return Series::all_of(open_tiff(input.file));
   if (input.format == Format::folder) {
     std::vector<std::string> files = tiff_names_in(input.file);
@@ -45,19 +54,17 @@ Series find_frames(const InputName& input, const Observer& observer) {
     for (std::string& file : files) file = path_in(input.file, file);
     return Series::all_of(open_tiff_series(input.file, files));
   }
-  const h5::Node node = h5::Node::open(input.file).at(input.path);
-  if (node.is_dataset()) return Series::all_of(open_dataset(node));
-  std::optional<FoundScan> scan = find_described_scan(node);
-  if (!scan) return Series::all_of(open_dataset(find_obvious_stack(node)));
-  if (!scan->projections.problem.empty()) throw Error(scan->projections.problem);
-  for (const std::string& warning : scan->warnings) observer.warn(warning);
-  return std::move(scan->projections.value);
+  FoundScan scan = find_hdf5_frames(input);
+  for (const std::string& warning : scan.warnings) observer.warn(warning);
+  masks = std::move(scan.masks);
+  return std::move(scan.projections.value);
 }
 
 }  // namespace
 
 std::unique_ptr<Frames> open_frames(const std::string& name, const Observer& observer) {
-  Series series = find_frames(examine_frames_input(name), observer);
+  std::vector<StackPtr> masks;
+  Series series = find_frames(examine_frames_input(name), observer, masks);
   const StackInfo& stack = series.stack->info();
   if (series.frames.empty() || stack.shape.size() == 0) throw Error(stack.name + " holds no frames");
   if (stack.shape.rows > max_detector_side)
@@ -67,7 +74,7 @@ std::unique_ptr<Frames> open_frames(const std::string& name, const Observer& obs
     throw Error(concat(stack.name, " lacks ", missing, " of its ", count_text(std::ssize(series.frames), "frame"), ": ",
                        stack.missing_because));
   for (const std::string& warning : stack.warnings) observer.warn(warning);
-  return std::make_unique<SeriesFrames>(std::move(series));
+  return std::make_unique<SeriesFrames>(std::move(series), std::move(masks));
 }
 
 }  // namespace hst

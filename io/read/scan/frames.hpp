@@ -31,6 +31,9 @@ class Frames {
 
   // Fills `out` as [frame][row][column], in this machine's byte order. Many threads may call it at once.
   virtual void read(std::span<const Index> frames, Range rows, std::span<std::byte> out) const = 0;
+
+  // The pixels that the file's pixel_mask calls bad, as row * columns + column. A mask that does not fit is warned of.
+  virtual std::vector<Index> masked_pixels(const Observer& observer) const = 0;
 };
 
 // Opens a TIFF, a folder of TIFFs, FILE::/dataset, or an HDF5 file that has one obvious stack.

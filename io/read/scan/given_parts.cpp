@@ -52,9 +52,9 @@ StatedAngles given_angles(const std::string& text, FoundScan& scan) {
     if (ends.size() != 2 || !from || !to || from == to)
       throw UsageError(concat("--angles: expected FROM:TO in degrees, such as 0:180, or a file, not '", text, "'"));
     StatedAngles angles{.unit = "degrees", .origin = "--angles " + text};
-    const auto count = static_cast<double>(scan.projections.value.frames.size());
-    for (std::size_t i = 0; i < scan.projections.value.frames.size(); ++i)
-      angles.values.push_back(*from + (*to - *from) * static_cast<double>(i) / count);
+    const Index count = scan.angle_plan.count > 0 ? scan.angle_plan.count : std::ssize(scan.projections.value.frames);
+    for (Index i = 0; i < count; ++i)
+      angles.values.push_back(*from + (*to - *from) * static_cast<double>(i) / static_cast<double>(count));
     return angles;
   }
   const InputName input = examine_input(text);

@@ -4,16 +4,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/read/layouts/tracks.hpp"
+#include "io/read/layouts/values.hpp"
 #include "io/read/scan/bad_pixels.hpp"
 #include "io/read/scan/file_scan.hpp"
 #include "io/read/scan/given_parts.hpp"
+#include "io/read/scan/likeness.hpp"
+#include "io/read/scan/scan_angles.hpp"
 
 namespace hst {
 namespace {
 
 using References = Part<std::vector<Series>>;
-
-constexpr std::string_view how_to_give_angles = "; give the angles with --angles FROM:TO or --angles FILE";
 
 class Surveyor {
  public:
@@ -23,15 +25,15 @@ class Surveyor {
   ScanSurvey survey() && {
     apply_settings();
     if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { check_projections(); });
-    if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { match_angles(); });
+    if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { match_angles(name_, settings_.skip_missing, scan_); });
     if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { leave_out_missing_projections(); });
-    if (scan_.angles.problem.empty())
-      scan_.angles.attempt([&] { result_.info.angles_deg = to_degrees(scan_.angles.value, scan_.angles.warnings); });
+    if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { settle_angles(); });
     check_references(scan_.flats, "flats");
     check_references(scan_.darks, "darks");
     if (settings_.input == InputKind::counts) require_references();
     if (scan_.projections.problem.empty())
       replace(bad_pixels_, "--bad-pixels", [&] { bad_pixels_.value = find_bad_pixels(settings_.bad_pixels, scan_); });
+    warn_of_motion(first_of({settings_.pixel_size_um, scan_.pixel_size_um}), scan_);
     describe();
     if (result_.problems.empty()) result_.scan = make_file_scan(std::move(scan_), result_.info, result_.files);
     return std::move(result_);
@@ -57,8 +59,10 @@ class Surveyor {
       replace(scan_.flats, "--flats", [&] { scan_.flats = given_references(settings_.flats, Reference::flat, scan_); });
     if (!settings_.darks.empty())
       replace(scan_.darks, "--darks", [&] { scan_.darks = given_references(settings_.darks, Reference::dark, scan_); });
-    if (!settings_.angles.empty())
-      replace(scan_.angles, "--angles", [&] { scan_.angles.value = given_angles(settings_.angles, scan_); });
+    if (settings_.angles.empty()) return;
+    const std::vector<std::string> doubts = plan_groups(scan_);
+    replace(scan_.angles, "--angles", [&] { scan_.angles.value = given_angles(settings_.angles, scan_); });
+    if (scan_.angles.value.origin.starts_with("--angles")) scan_.angles.warnings = doubts;
   }
 
   void check_projections() {
@@ -67,33 +71,6 @@ class Surveyor {
       throw Error(stack.name + " holds no projections");
     if (stack.shape.rows > max_detector_side)
       throw Error(concat(stack.name, " has ", stack.shape.rows, " rows, beyond the limit of ", max_detector_side));
-  }
-
-  // Leaves one angle for each projection.
-  void match_angles() {
-    std::vector<double>& values = scan_.angles.value.values;
-    const std::vector<Index>& frames = projections().frames;
-    if (values.empty() && !frames.empty()) throw Error(concat(name_, " states no angles", how_to_give_angles));
-    if (values.size() == frames.size() || frames.empty()) return;
-    const std::string counts = concat(scan_.angles.value.origin, " has ", count_text(std::ssize(values), "angle"),
-                                      ", but the scan has ", count_text(std::ssize(frames), "projection"),
-                                      scan_.keyed_frames > 0 ? concat(" among ", scan_.keyed_frames, " frames") : "");
-    // Where a scan was cut short, its keys may have been planned and its angles measured.
-    const Index stored = projections().stack ? projections().stack->info().shape.planes : 0;
-    const bool ends_with_frames = stored < scan_.keyed_frames && std::ssize(values) == stored;
-    const bool outlasts_frames = scan_.keyed_frames == 0 && values.size() > frames.size();
-    if (scan_.keyed_frames > 0 && (std::ssize(values) == scan_.keyed_frames || ends_with_frames)) {
-      values.resize(scan_.keyed_frames, values.back());
-      std::vector<double> chosen(frames.size());
-      std::ranges::transform(frames, chosen.begin(), [&](Index frame) { return values[frame]; });
-      values = std::move(chosen);
-    } else if (outlasts_frames && settings_.skip_missing) {
-      values.resize(frames.size());
-      scan_.angles.warnings.push_back(counts + "; taking the first angles, as for a scan that was cut short");
-    } else {
-      throw Error(concat(counts, how_to_give_angles,
-                         outlasts_frames ? ", or add --skip-missing if the scan was cut short" : ""));
-    }
   }
 
   // Removes the frames that the series lacks, and says which of its frames they were.
@@ -147,6 +124,35 @@ class Surveyor {
       const auto before = std::min(static_cast<Index>(std::ceil(flats.position)), std::ssize(missing));
       flats.position -= static_cast<double>(std::count(missing.begin(), missing.begin() + before, true));
     }
+  }
+
+  void settle_angles() {
+    StatedAngles& angles = scan_.angles.value;
+    const bool has_frames = scan_.projections.problem.empty();
+    const auto last_written =
+        std::find_if(angles.values.rbegin(), angles.values.rend(), [](double value) { return std::abs(value) < 1e12; });
+    if (has_frames && last_written != angles.values.rend()) leave_out_tail(last_written - angles.values.rbegin());
+    std::vector<double> degrees = to_degrees(angles, scan_.angles.warnings);
+    if (has_frames) leave_out_tail(unwritten_angles(projections(), degrees));
+    degrees.resize(angles.values.size());
+    result_.info.angles_deg = std::move(degrees);
+  }
+
+  // The last projections, whose angles were never written.
+  void leave_out_tail(Index count) {
+    if (count == 0) return;
+    std::vector<double>& angles = scan_.angles.value.values;
+    const Index kept = std::ssize(angles) - count;
+    const std::string fact = concat(scan_.angles.value.origin, " ends in a tail of ", count_text(count, "angle"),
+                                    " of ", angles.back(), ", as if never written, from projection ", kept, " on");
+    if (!settings_.skip_missing)
+      throw Error(
+          concat(fact, ". Give the true angles with --angles; --skip-missing reconstructs from the ", kept, " before"));
+    scan_.angles.warnings.push_back(concat(fact, ". Using the ", kept, " before"));
+    result_.missing_projections += count;
+    angles.resize(kept);
+    projections().frames.resize(kept);
+    for (Series& flats : scan_.flats.value) flats.position = std::min(flats.position, static_cast<double>(kept) - 0.5);
   }
 
   void check_references(References& part, std::string_view kind) {

@@ -29,8 +29,13 @@ StackPtr open_external_storage(Dataset dataset, int segments) {
     sources.emplace_back(
         [=, name = std::string(name), holder = dataset.node.file(), type = info.type, swapped = dataset.swapped] {
           h5::Trail trail;
-          const std::string file = h5::find_linked_file(name, holder, trail);
-          return raw_stack({.name = file, .shape = shape, .type = type, .files = {file}, .warnings = trail.warnings},
+          const std::string file = h5::find_linked_file(name, holder, h5::Linked::as_raw_file, trail);
+          return raw_stack({.name = file,
+                            .shape = shape,
+                            .type = type,
+                            .files = {file},
+                            .warnings = trail.warnings,
+                            .moved_file = trail.moved_file},
                            file, offset, swapped);
         });
     done += planes;

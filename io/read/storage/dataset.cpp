@@ -79,6 +79,7 @@ Dataset describe_dataset(const h5::Node& node) {
   info.name = node.name();
   info.files = node.trail().files;
   info.warnings = node.trail().warnings;
+  info.moved_file = node.trail().moved_file;
   info.shape = shape_of(dataset.dimensions);
   info.single_image = dataset.dimensions.size() == 2;
   check_limits(info.shape, info.name);

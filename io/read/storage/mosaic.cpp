@@ -173,6 +173,7 @@ StackPtr open_mosaic(StackInfo info, std::vector<MosaicSource> sources, std::vec
     files.insert(files.end(), source.files.begin(), source.files.end());
     // The sources of one mosaic have mostly moved together.
     if (!source.warnings.empty() && !std::exchange(warned, true)) add_new(info.warnings, source.warnings);
+    if (!source.moved_file.empty()) info.moved_file = source.moved_file;
     if (source.compression != "none") info.compression = source.compression;
     info.bytes_per_reader = std::max(info.bytes_per_reader, source.bytes_per_reader);
 

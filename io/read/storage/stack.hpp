@@ -75,6 +75,7 @@ struct StackInfo {
   std::array<std::byte, 8> fill{};  // The sample that stands where nothing was written.
 
   std::vector<std::string> files, warnings;
+  std::string moved_file;  // One of the files that HDF5's own search would not arrive at.
 
   bool lacks_plane(Index plane) const;
 };

@@ -5,46 +5,21 @@
 #include "hst/error.hpp"
 #include "hst/source.hpp"
 #include "io/read/storage/dataset_kinds.hpp"
-#include "io/read/storage/mosaic.hpp"
+#include "io/read/storage/mapping.hpp"
 
 namespace hst {
 namespace {
-
-struct Hyperslab {
-  std::vector<hsize_t> start, stride, count, block;
-};
-
-std::optional<Hyperslab> regular_hyperslab(hid_t space, const std::string& what) {
-  if (H5Sget_select_type(space) != H5S_SEL_HYPERSLABS || H5Sis_regular_hyperslab(space) <= 0) return std::nullopt;
-  const std::vector<hsize_t> zeros(h5::check(H5Sget_simple_extent_ndims(space), what));
-  Hyperslab slab{zeros, zeros, zeros, zeros};
-  h5::check(
-      H5Sget_regular_hyperslab(space, slab.start.data(), slab.stride.data(), slab.count.data(), slab.block.data()),
-      what);
-  return slab;
-}
-
-// A selection without an end reaches up to `limit`.
-Lattice lattice_of(const Hyperslab& slab, std::size_t axis, Index limit) {
-  // Beyond any shape that is accepted, and safe to multiply.
-  const auto capped = [](hsize_t size) { return static_cast<Index>(std::min<hsize_t>(size, 4 * max_projections)); };
-  const Index block = std::max<Index>(capped(slab.block[axis]), 1), stride = capped(slab.stride[axis]);
-  Lattice lattice{capped(slab.start[axis]), capped(capped(slab.count[axis]) * capped(slab.block[axis]))};
-  if (slab.count[axis] > 1 && stride > block) lattice = {lattice.start, lattice.size, block, stride};
-  if (slab.count[axis] == H5S_UNLIMITED || slab.block[axis] == H5S_UNLIMITED) lattice.size = lattice.count_below(limit);
-  return lattice;
-}
 
 // Empty if the selection is not a box of the stack, with adjacent columns.
 std::optional<LatticeBox> box_of(const Hyperslab& slab, const Shape& limits) {
   const std::size_t rank = slab.start.size();
   if (rank == 0 || rank > 3) return std::nullopt;
   const Lattice one{0, 1};
-  if (rank == 1) return LatticeBox{lattice_of(slab, 0, limits.planes), one, {0, 1}};
-  const Lattice columns = lattice_of(slab, rank - 1, limits.columns);
+  if (rank == 1) return LatticeBox{slab.lattice(0, limits.planes), one, {0, 1}};
+  const Lattice columns = slab.lattice(rank - 1, limits.columns);
   if (columns.end() - columns.start != columns.size) return std::nullopt;
-  return LatticeBox{rank == 3 ? lattice_of(slab, 0, limits.planes) : one,
-                    lattice_of(slab, rank - 2, limits.rows),
+  return LatticeBox{rank == 3 ? slab.lattice(0, limits.planes) : one,
+                    slab.lattice(rank - 2, limits.rows),
                     {columns.start, columns.end()}};
 }
 
@@ -60,18 +35,7 @@ bool reaches_past(const Shape& source, hid_t selection, Index samples) {
   return needed.planes > source.planes || needed.rows > source.rows || needed.columns > source.columns;
 }
 
-// In a stored name, %% is a per cent sign and %b the number of a block.
-std::string expand(std::string_view pattern, Index block) {
-  std::string name;
-  for (std::size_t i = 0; i < pattern.size(); ++i) {
-    const bool is_escape = pattern[i] == '%' && i + 1 < pattern.size();
-    if (is_escape) ++i;
-    name += is_escape && pattern[i] == 'b' ? to_text(block) : to_text(pattern[i]);
-  }
-  return name;
-}
-
-class Mappings {
+class Tiling {
  public:
   std::vector<MosaicSource> sources;
   std::vector<Tile> tiles;
@@ -80,30 +44,17 @@ class Mappings {
   std::optional<SampleType> source_type;
   bool types_agree = true;
 
-  Mappings(const Dataset& dataset, const OpenSource& open_source)
-      : dataset_(dataset), open_source_(open_source), what_(dataset.failure()) {
-    std::size_t count = 0;
-    h5::check(H5Pget_virtual_count(dataset.properties.get(), &count), what_);
-    for (std::size_t mapping = 0; mapping < count; ++mapping) add_mapping(mapping);
+  Tiling(const Dataset& dataset, const std::vector<Mapping>& mappings, const OpenSource& open_source)
+      : dataset_(dataset), open_source_(open_source) {
+    for (const Mapping& mapping : mappings) add_mapping(mapping);
   }
 
  private:
-  template <class Getter>
-  std::string stored_name(Getter get, std::size_t mapping) const {
-    std::string name(h5::check(get(dataset_.properties.get(), mapping, nullptr, 0), what_) + 1, '\0');
-    name.resize(h5::check(get(dataset_.properties.get(), mapping, name.data(), name.size()), what_));
-    return name;
-  }
-
   Index add_source(const std::string& file, const std::string& path) {
     const auto [known, is_new] = numbers_.try_emplace({file, path}, std::ssize(sources));
     if (!is_new) return known->second;
-    sources.emplace_back([file, path, holder = dataset_.node, open = open_source_] {
-      if (file == ".") return open(holder.at("/").at(path));
-      h5::Trail trail;
-      const std::string found = h5::find_linked_file(file, holder.file(), trail);
-      return open(h5::Node::open(found, std::move(trail)).at(path));
-    });
+    sources.emplace_back(
+        [file, path, holder = dataset_.node, open = open_source_] { return open(find_source(holder, file, path)); });
     shapes_.emplace_back();
     try {
       const StackPtr stack = sources.back()();
@@ -116,7 +67,8 @@ class Mappings {
     return known->second;
   }
 
-  void add_tile(Index source, const std::optional<LatticeBox>& to, hid_t source_space, Index samples) {
+  void add_tile(Index source, const std::optional<LatticeBox>& to, const Mapping& mapping, Index samples) {
+    const hid_t source_space = mapping.there.get();
     const Shape& whole = dataset_.info.shape;
     std::optional<LatticeBox> from;
     if (to && H5Sget_select_type(source_space) == H5S_SEL_ALL) {
@@ -125,10 +77,9 @@ class Mappings {
       const bool fits = found.rows == wanted.rows && found.columns == wanted.columns;
       if (fits || found.size() != wanted.size()) from = whole_planes(source, 0, wanted).from;
       if (found.rows > wanted.rows || found.columns > wanted.columns) from.reset();
-    } else if (const auto slab = regular_hyperslab(source_space, what_); slab && to) {
+    } else if (const std::optional<Hyperslab>& slab = mapping.from; slab && to) {
       from = box_of(*slab, {4 * max_projections, whole.rows, whole.columns});
-      const bool is_endless = slab->count[0] == H5S_UNLIMITED || slab->block[0] == H5S_UNLIMITED;
-      if (from && is_endless) from->planes.size = to->planes.size;
+      if (from && slab->endless_axis() == 0) from->planes.size = to->planes.size;
     }
     if (shapes_[source] && reaches_past(*shapes_[source], source_space, samples)) short_source = source;
     if (!from || sizes_of(*from) != sizes_of(*to)) {
@@ -144,41 +95,32 @@ class Mappings {
     if (sizes_of(tile.to).size() > 0) tiles.push_back(tile);
   }
 
-  void add_mapping(std::size_t mapping) {
+  void add_mapping(const Mapping& mapping) {
     const Shape& whole = dataset_.info.shape;
-    const h5::Handle here(H5Pget_virtual_vspace(dataset_.properties.get(), mapping), what_);
-    if (H5Sget_select_type(here.get()) == H5S_SEL_NONE) return;
-    const h5::Handle there(H5Pget_virtual_srcspace(dataset_.properties.get(), mapping), what_);
-    const std::string file = stored_name(H5Pget_virtual_filename, mapping);
-    const std::string path = stored_name(H5Pget_virtual_dsetname, mapping);
-
-    std::optional<Hyperslab> slab = regular_hyperslab(here.get(), what_);
-    if (slab && (expand(file, 0) != expand(file, 1) || expand(path, 0) != expand(path, 1))) {
-      // Each block along the unlimited axis has a source of its own.
-      const std::size_t axis = std::ranges::find(slab->count, H5S_UNLIMITED) - slab->count.begin();
-      if (axis >= std::min(slab->count.size(), dataset_.dimensions.size()) || slab->stride[axis] == 0)
-        throw Error(what_ + ": its mapping is damaged");
+    std::optional<Hyperslab> slab = mapping.to;
+    if (slab && mapping.is_numbered()) {
+      const std::size_t axis = slab->endless_axis();
       slab->count[axis] = 1;
       for (Index block = 0; slab->start[axis] < dataset_.dimensions[axis]; ++block) {
-        add_tile(add_source(expand(file, block), expand(path, block)), box_of(*slab, whole), there.get(), 0);
+        add_tile(add_source(mapping.file(block), mapping.path(block)), box_of(*slab, whole), mapping, 0);
         slab->start[axis] += slab->stride[axis];
       }
       return;
     }
     std::optional<LatticeBox> to = slab ? box_of(*slab, whole) : std::nullopt;
-    if (H5Sget_select_type(here.get()) == H5S_SEL_ALL) to = whole_planes(0, 0, whole).to;
-    add_tile(add_source(expand(file, 0), expand(path, 0)), to, there.get(), H5Sget_select_npoints(here.get()));
+    if (H5Sget_select_type(mapping.here.get()) == H5S_SEL_ALL) to = whole_planes(0, 0, whole).to;
+    add_tile(add_source(mapping.file(0), mapping.path(0)), to, mapping, H5Sget_select_npoints(mapping.here.get()));
   }
 
   const Dataset& dataset_;
   const OpenSource& open_source_;
-  std::string what_;
   std::map<std::pair<std::string, std::string>, Index> numbers_;
   std::vector<std::optional<Shape>> shapes_;
 };
 
 // For mappings that are no tiles. It cannot tell which frames a gap in a source costs, so it allows none.
-StackPtr open_checked_through_library(Dataset dataset, const std::vector<MosaicSource>& sources) {
+StackPtr open_checked_through_library(Dataset dataset, const std::vector<Mapping>& mappings,
+                                      const std::vector<MosaicSource>& sources) {
   StackInfo& info = dataset.info;
   const std::string what = dataset.failure();
   std::vector<std::string> files;
@@ -187,6 +129,9 @@ StackPtr open_checked_through_library(Dataset dataset, const std::vector<MosaicS
     const StackInfo& source = stack->info();
     if (!source.missing_planes.empty())
       throw Error(concat(what, ": frames of ", source.name, " are missing: ", source.missing_because));
+    if (!source.moved_file.empty())
+      throw Error(concat(what, ": only HDF5 itself can follow its mappings, and it would not find ", source.moved_file,
+                         ". Put that file where the virtual dataset expects it"));
     files.insert(files.end(), source.files.begin(), source.files.end());
     add_new(info.warnings, source.warnings);
   }
@@ -197,12 +142,9 @@ StackPtr open_checked_through_library(Dataset dataset, const std::vector<MosaicS
         concat(what, ": its ", info.files.size(), " files must be open at once; raise the limit with ulimit -n"));
 
   std::vector<bool> untouched(info.shape.planes, true);
-  std::size_t count = 0;
-  h5::check(H5Pget_virtual_count(dataset.properties.get(), &count), what);
-  for (std::size_t mapping = 0; mapping < count; ++mapping) {
-    const h5::Handle here(H5Pget_virtual_vspace(dataset.properties.get(), mapping), what);
+  for (const Mapping& mapping : mappings) {
     std::array<hsize_t, H5S_MAX_RANK> first{}, last{};
-    if (H5Sget_select_bounds(here.get(), first.data(), last.data()) < 0) continue;
+    if (H5Sget_select_bounds(mapping.here.get(), first.data(), last.data()) < 0) continue;
     const std::size_t axes =
         dataset.dimensions.size() == 1 ? 1 : std::max<std::size_t>(dataset.dimensions.size(), 2) - 2;
     const auto plane_at = [&](const std::array<hsize_t, H5S_MAX_RANK>& corner) {
@@ -221,19 +163,23 @@ StackPtr open_checked_through_library(Dataset dataset, const std::vector<MosaicS
 
 StackPtr open_virtual(Dataset dataset, const OpenSource& open_source) {
   StackInfo& info = dataset.info;
-  Mappings mappings(dataset, open_source);
-  info.storage = "virtual, over " + count_text(std::ssize(mappings.sources), "source");
+  const std::vector<Mapping> mappings = read_mappings(dataset);
+  extend_past_lost_sources(dataset, mappings);
+  info.storage = "empty";
+  if (info.shape.size() == 0) return open_through_library(std::move(dataset));
+  Tiling tiling(dataset, mappings, open_source);
+  info.storage = "virtual, over " + count_text(std::ssize(tiling.sources), "source");
   info.missing_because = "no source is mapped to them";
-  const bool is_mosaic = mappings.are_tiles && mappings.types_agree;
-  if (!is_mosaic && mappings.short_source) {
-    const StackInfo source = mappings.sources[*mappings.short_source]()->info();
+  const bool is_mosaic = tiling.are_tiles && tiling.types_agree;
+  if (!is_mosaic && tiling.short_source) {
+    const StackInfo source = tiling.sources[*tiling.short_source]()->info();
     throw Error(concat(info.name, " maps more of ", source.name, " than its shape of ", shape_text(source.shape)));
   }
-  if (!is_mosaic) return open_checked_through_library(std::move(dataset), mappings.sources);
+  if (!is_mosaic) return open_checked_through_library(std::move(dataset), mappings, tiling.sources);
   // The samples are the sources'; converting them to the type that the dataset declares could only lose something.
-  info.type = mappings.source_type.value_or(info.type);
+  info.type = tiling.source_type.value_or(info.type);
   info.fill = dataset.fill_as(info.type);
-  return open_mosaic(std::move(info), std::move(mappings.sources), std::move(mappings.tiles));
+  return open_mosaic(std::move(info), std::move(tiling.sources), std::move(tiling.tiles));
 }
 
 }  // namespace hst
