@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("discs", "support")
+pytest.register_assert_rewrite("discs", "stated", "support")
 
 
 @pytest.fixture(autouse=True)

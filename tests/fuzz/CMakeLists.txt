@@ -27,7 +27,7 @@ list(TRANSFORM sources PREPEND ${root})
 add_library(parsers STATIC ${sources})
 target_link_libraries(parsers fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)
 
-foreach(target angles chunks config poni settings)
+foreach(target angles chunks config pixels poni settings)
   add_executable(${target} ${target}.cpp)
   target_link_libraries(${target} parsers)
 endforeach()

@@ -194,8 +194,8 @@ Integration from_poni(Engine& engine, const nb::bytes& path, Index rows, Index c
   if (const auto shape = poni.detector_shape; shape && *shape != std::array{rows, columns})
     throw UsageError(
         concat(poni.name, " is for frames of ", (*shape)[0], " x ", (*shape)[1], ", not ", rows, " x ", columns));
-  return without_gil(
-      [&] { return Integration(engine, poni.calibration, rows, columns, given.azimuthal, corrections); });
+  const Calibration calibration = calibration_for(poni, rows, columns, observer_of());
+  return without_gil([&] { return Integration(engine, calibration, rows, columns, given.azimuthal, corrections); });
 }
 
 Integration from_table(Engine& engine, const Table<std::int32_t>& indices, const Table<float>& coefficients, Index rows,

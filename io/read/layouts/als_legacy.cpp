@@ -20,7 +20,7 @@ std::optional<Index> count_in(std::string_view text) {
   return static_cast<Index>(*number);
 }
 
-StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index planes, const std::string& kind = "") {
+StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index planes) {
   const StackInfo first = open_dataset(group.at(names.begin()->second))->info();
   const Shape frame{1, first.shape.rows, first.shape.columns};
   std::vector<MosaicSource> sources;
@@ -34,7 +34,7 @@ StackPtr stack_frames(const h5::Node& group, const FrameNames& names, Index plan
       return stack;
     });
   }
-  return open_mosaic({.name = group.name() + kind,
+  return open_mosaic({.name = group.name(),
                       .storage = "a dataset for each frame",
                       .shape = {std::max(planes, names.rbegin()->first + 1), frame.rows, frame.columns},
                       .type = first.type},
@@ -51,7 +51,7 @@ void add_ring_current(const h5::Node& group, const FrameNames& names, const Seri
     currents[plane] = *current;
   }
   scan.monitor.name = group.name() + " (Beam_Current)";
-  scan.monitor.by_stack[series.stack->info().name] = std::move(currents);
+  scan.monitor.by_stack[series.stack] = std::move(currents);
 }
 
 bool is_als_legacy(const h5::Node& group) {
@@ -83,7 +83,7 @@ FoundScan read_als_legacy(const h5::Node& group) {
   });
   scan.flats.attempt([&] {
     for (const auto& [at, names] : flats) {
-      scan.flats.value.push_back(Series::all_of(stack_frames(group, names, 0, concat(" (at projection ", at, ")"))));
+      scan.flats.value.push_back(Series::all_of(stack_frames(group, names, 0)));
       add_ring_current(group, names, scan.flats.value.back(), scan);
       scan.flats.value.back().position = static_cast<double>(at > 0 && at >= count - 1 ? count : at) - 0.5;
     }

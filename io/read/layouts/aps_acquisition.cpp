@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view frame_numbers_path = "/defaults/NDArrayUniqueId";
 
 const std::vector<Index>* entries_of(const Timeline& log, const Series& series) {
-  const auto found = series.stack ? log.entries.find(series.stack->info().name) : log.entries.end();
+  const auto found = log.entries.find(series.stack);
   return found == log.entries.end() ? nullptr : &found->second;
 }
 
@@ -64,7 +64,7 @@ Timeline Acquisition::frame_log() const {
       for (const Series& series : all)
         if (series.stack && series.stack->info().name == dataset->name() &&
             series.stack->info().shape.planes == std::ssize(entries))
-          log.entries[dataset->name()] = entries;
+          log.entries[series.stack] = entries;
   return log;
 }
 

@@ -45,7 +45,7 @@ struct Part {
 // What a dataset records for each frame.
 struct Track {
   std::string name, unit;
-  std::map<std::string, std::vector<double>> by_stack;  // By the name of a stack, for each plane. NaN is no value.
+  std::map<StackPtr, std::vector<double>> by_stack;  // For each plane. NaN is no value.
 
   // One for each frame of the series, or none if it is from another stack.
   std::vector<double> at(const Series& series) const;

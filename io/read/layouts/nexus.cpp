@@ -92,6 +92,18 @@ void read_physics(const h5::Node& entry, const std::string& detector, FoundScan&
                               metadata.energy_kev("beam/incident_energy", "keV")});
 }
 
+// One value for the whole scan is no fault.
+void warn_of_unused_control(const h5::Node& entry, FoundScan& scan) {
+  if (!scan.monitor.name.empty() || !scan.projections.problem.empty() || !entry.has("control/data")) return;
+  try {
+    const h5::Node control = entry.at("control/data");
+    if (const Index readings = shape_of(control.dimensions()).planes; readings > 1)
+      throw Error(concat(control.name(), " has ", readings, " readings, and not one number for each frame"));
+  } catch (const Error& error) {
+    scan.warnings.push_back(concat("the monitor is not used: ", error.what()));
+  }
+}
+
 // `detector` and `plot` are groups of the entry, with a slash at their end.
 FoundScan read_entry(const h5::Node& entry, std::string layout, const std::string& detector, const std::string& plot,
                      const std::vector<std::string>& angle_paths) {
@@ -130,6 +142,7 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   // Diamond's tomo_entry links only to some of what the entry around it has recorded.
   if (entry.base_name() == "tomo_entry") groups.push_back(entry.path().substr(0, entry.path().rfind('/') + 1));
   find_tracks(entry, groups, 3, scan);
+  warn_of_unused_control(entry, scan);
   return scan;
 }
 

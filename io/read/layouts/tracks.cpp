@@ -22,9 +22,9 @@ std::vector<Timeline> timelines_of(const FoundScan& scan) {
     std::vector<Index> all(planned), chosen(planned, -1);
     for (Index plane = 0; plane < planned; ++plane) all[plane] = plane / group;
     for (Index i = 0; i < std::ssize(projections.frames); ++i) chosen[projections.frames[i]] = i / group;
-    timelines.push_back({planned / group, {{stack.name, all}}});
-    timelines.push_back({stack.shape.planes / group, {{stack.name, all}}});  // Of a scan that was cut short.
-    timelines.push_back({std::ssize(projections.frames) / group, {{stack.name, chosen}}});
+    timelines.push_back({planned / group, {{projections.stack, all}}});
+    timelines.push_back({stack.shape.planes / group, {{projections.stack, all}}});  // Of a scan that was cut short.
+    timelines.push_back({std::ssize(projections.frames) / group, {{projections.stack, chosen}}});
   }
   return timelines;
 }
@@ -124,7 +124,7 @@ class TrackSearch {
 }  // namespace
 
 std::vector<double> Track::at(const Series& series) const {
-  const auto found = series.stack ? by_stack.find(series.stack->info().name) : by_stack.end();
+  const auto found = by_stack.find(series.stack);
   if (found == by_stack.end()) return {};
   std::vector<double> values;
   for (const Index frame : series.frames)

@@ -8,7 +8,7 @@ namespace hst {
 // One way in which a list may run beside the frames.
 struct Timeline {
   Index length = 0;
-  std::map<std::string, std::vector<Index>> entries;  // By the name of a stack, for each plane; -1 if it has none.
+  std::map<StackPtr, std::vector<Index>> entries;  // For each plane; -1 if it has none.
 };
 
 // Looks in and below the groups at these paths for lists as long as the projections, their stack or the writer's `log`.
