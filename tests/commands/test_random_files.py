@@ -77,7 +77,7 @@ def plain_volume(tmp_path_factory):
     return read_volume(str(folder / "out.h5"))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HST_TEST_SEEDS", 80))))
+@pytest.mark.parametrize("seed", range(80))
 def test_the_volume_is_right_or_the_cause_is_named(seed, plain_volume):
     random = np.random.default_rng(seed)
     order = [np.arange(COUNT), np.arange(COUNT)[::-1], np.arange(COUNT).reshape(-1, 4).T.ravel()][random.integers(3)]

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const std::string& text : {hst::concat(lines), hst::concat(place, lines),
                                   hst::concat(place, "poni_version: 3\nDetector_config: ", lines)}) {
     try {
-      hst::parse_poni(text, "a.poni");
+      hst::calibration_for(hst::parse_poni(text, "a.poni"), 1024, 1024);
     } catch (const hst::Error&) {
       continue;
     }

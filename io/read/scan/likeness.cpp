@@ -74,7 +74,7 @@ bool has_opposite_views(Profiles& profiles, Index turn, double usual) {
         if (std::isfinite(apart + by_chance)) opposite += apart, unrelated += by_chance;
       }
     }
-    if (opposite < 0.5 * unrelated && unrelated > 0.25 * usual * static_cast<double>(pairs * shared.size()))
+    if (opposite < 0.2 * unrelated && unrelated > 0.25 * usual * static_cast<double>(pairs * shared.size()))
       return true;
   }
   return false;
@@ -108,8 +108,11 @@ Index unwritten_angles(const Series& projections, const std::vector<double>& deg
       std::ranges::min_element(written, {}, [&](double angle) { return degrees_between(angle, value); }) -
       written.begin();
   const double from_before = profiles.difference(start, before);
+  // A short tail is the scan going on if it is nearer to the frame before than to the earlier view of its angle.
   if (tail <= longest_run) return from_before < 0.7 * profiles.difference(start, twin) ? tail : 0;
+  // Frames of a dwell are alike.
   if (!jumps) return profiles.difference(start, count - 1) > 1.5 * from_before ? tail : 0;
+  // A new view is far more than one step away, and an old one looks as it did.
   if (degrees_between(written[twin], value) > near)
     return from_before > 4 * profiles.difference(before, before - longest_run) ? 0 : tail;
   for (Index frame = start; frame < count; frame += ceil_div(tail, 8))
