@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/settings/parse.hpp"
 #include "hst/error.hpp"
 #include "io/read/input/names.hpp"
 #include "io/read/input/table_text.hpp"
@@ -46,6 +47,7 @@ std::vector<Index> read_pixel_list(const std::string& file, Index rows, Index co
   const auto is_number = [](const std::string& field) { return number_in_field(field).has_value(); };
   std::vector<Index> pixels;
   PixelFields named;
+  bool has_heading = false;
   Index number = 0, doubtful_title = 0;
   const auto refuse = [&](const std::string& cause) { throw Error(concat("line ", number, " of ", file, " ", cause)); };
   const std::string no_position = "is not a row and a column; write one pixel a line, such as 12, 340";
@@ -56,8 +58,13 @@ std::vector<Index> read_pixel_list(const std::string& file, Index rows, Index co
     const auto numbers = static_cast<std::size_t>(std::ranges::count_if(fields, is_number));
     const bool is_headed = named.count > 2 && fields.size() > std::max(named.row, named.column) &&
                            (fields.size() == named.count || numbers > 2) && is_number(fields[named.row]);
-    if (pixels.empty() && !is_headed && (fields.empty() || !is_number(fields[0]))) {
-      named = fields_named_in(line).value_or(named);
+    // Titles may have numbers, but after the heading a line with one is a pixel, however broken.
+    const bool is_broken = numbers > 0 && (has_heading || has_any_word({lower_case(fields[0])}, "nan|inf|n/a|na"));
+    if (pixels.empty() && !is_headed && !is_broken && (fields.empty() || !is_number(fields[0]))) {
+      if (const std::optional<PixelFields> heading = fields_named_in(line)) {
+        named = *heading;
+        has_heading = !fields.empty() && numbers == 0;
+      }
       if (numbers > 0 && doubtful_title == 0) doubtful_title = number;
       continue;
     }

@@ -88,6 +88,7 @@ TEST_CASE_METHOD(Scans, "bad pixels that do not fit the frames are named", "[rea
   CHECK_THROWS_WITH(open_with("0 0\n4 1\n"), mentions("line 2") && mentions("bad.txt") && mentions("4 x 5"));
   for (const char* text : {"1 2 3\n", "7\n", "1.5 2\n", "pixel 1 2\n"})
     CHECK_THROWS_WITH(open_with(text), mentions("line 1"));
+  CHECK_THROWS_WITH(open_with("row,column\nnone,2\n1,1\n"), mentions("line 2"));
   CHECK_THAT(open_with("row,column\n").warnings, mentions("no pixel"));
   write_tiff(*this / "bad.tif", {1, columns, rows});
   CHECK_THROWS_WITH(Opened(exchange(), {.bad_pixels = *this / "bad.tif"}), mentions("bad.tif") && mentions("5 x 4"));
