@@ -64,6 +64,7 @@ std::vector<DetectorTurn> turns_of(const h5::Node& detector, FoundScan& scan) {
     next = next->try_find(path.starts_with('/') ? path : next->path().substr(0, next->path().rfind('/') + 1) + path);
   }
   std::vector<DetectorTurn> all;
+  all.reserve(turns.size());
   for (const auto& named : turns) all.push_back(named.second);
   return all;
 }

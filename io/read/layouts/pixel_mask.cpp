@@ -89,7 +89,7 @@ std::vector<Index> masked_pixels(const std::vector<StackPtr>& masks, Index rows,
     }
   }
   std::ranges::sort(pixels);
-  pixels.erase(std::ranges::unique(pixels).begin(), pixels.end());
+  pixels.erase(std::unique(pixels.begin(), pixels.end()), pixels.end());
   return pixels;
 }
 

@@ -52,7 +52,7 @@ std::vector<Index> find_bad_pixels(const std::string& given, FoundScan& scan) {
     pixel = (scan.flip_rows ? rows - 1 - row : row) * columns + (scan.flip_columns ? columns - 1 - column : column);
   }
   std::ranges::sort(pixels);
-  pixels.erase(std::ranges::unique(pixels).begin(), pixels.end());
+  pixels.erase(std::unique(pixels.begin(), pixels.end()), pixels.end());
   return pixels;
 }
 
