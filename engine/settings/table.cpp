@@ -63,10 +63,11 @@ constexpr Setting table[] = {
     choice<&Settings::input>({scan, "input", "counts|transmission|attenuation",
                               "What the frames hold. Counts get flat and dark correction and the logarithm, "
                               "transmission the logarithm only, attenuation neither."}),
-    row<&Settings::flats, as_typed>({scan, "flats", "FILE", "Take the flats from this file or FILE::/dataset."},
-                                    Scope::files),
-    row<&Settings::darks, as_typed>({scan, "darks", "FILE", "Take the darks from this file or FILE::/dataset."},
-                                    Scope::files),
+    row<&Settings::flats, as_typed>(
+        {scan, "flats", "FILE|NUMBER",
+         "Take the flats from this file, FILE::/dataset, folder or pattern, or take this value for every pixel."},
+        Scope::files),
+    row<&Settings::darks, as_typed>({scan, "darks", "FILE|NUMBER", "Likewise for the darks."}, Scope::files),
     row<&Settings::angles, as_typed>({scan, "angles", "FROM:TO|FILE",
                                       "Angles in degrees, in place of the scan's: evenly spread with the end left out, "
                                       "or listed in a text file or FILE::/dataset."},

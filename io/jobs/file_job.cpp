@@ -5,6 +5,8 @@
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
 #include "io/picture/preview.hpp"
+#include "io/read/input/names.hpp"
+#include "io/read/input/pattern.hpp"
 #include "io/read/scan/open_scan.hpp"
 #include "io/write/publish/open_output.hpp"
 
@@ -30,6 +32,7 @@ std::string file_of_scan(const std::string& scan) {
 }
 
 std::string stem_of_scan(const std::string& scan) {
+  if (names_a_pattern(scan)) return FilePattern(scan).stem();
   const std::string file = file_of_scan(scan);
   return paths::is_folder(file) ? paths::name_of(paths::resolved(file)) : paths::stem_of(file);
 }

@@ -15,7 +15,7 @@ namespace hst {
 // The file or folder that a scan's name, such as FILE::/entry, points into.
 std::string file_of_scan(const std::string& scan);
 
-// "a" for x/a.h5, x/a.h5::/entry and the folder x/a/.
+// "a" for x/a.h5, x/a.h5::/entry, the folder x/a/ and the pattern x/a_*.tif.
 std::string stem_of_scan(const std::string& scan);
 
 // The settings' output, or else <scan stem>_rec.h5 in the current folder.

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from image_files import write_image, write_series
 from support import assert_refused, read_png, read_volume, recon, run
 
 SIDE, DISTANCE_MM = 64, 100  # A pixel is 1 mm.
@@ -46,6 +47,12 @@ def integrate(frames, *options, output="out.h5"):
         return done
     with h5py.File(output) as file:
         return {name: values[()] for name, values in file["entry/data"].items()}
+
+
+def test_frames_and_darks_may_be_edf_or_fits():
+    write_series("raw/ring_{}.edf", [np.full((SIDE, SIDE), level, "u2") for level in (12, 22, 32)])
+    dark = write_image("dark.fits", np.full((SIDE, SIDE), 2))
+    assert np.allclose(integrate("raw/ring_*.edf[1:]", "--dark", dark, *PLAIN)["intensity"], [[20], [30]])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@
 namespace hst {
 
 inline constexpr std::string_view frames_help =
-    "A TIFF, a folder of TIFFs, FILE::/dataset, or an HDF5 file with one stack.";
+    "A TIFF, EDF or FITS file, a folder or pattern of those, FILE::/dataset, or an HDF5 file with one stack.";
 
 inline void add_running_options(CommandLine& line, ImageCall& call, bool& quiet) {
   line.group("Running");

@@ -6,6 +6,7 @@
 #include "engine/devices/open_device.hpp"
 #include "engine/settings/table.hpp"
 #include "io/base/json_text.hpp"
+#include "io/read/input/names.hpp"
 #include "io/read/scan/survey.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/table_options.hpp"
@@ -22,6 +23,14 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json series_json(const ListedSeries& series) {
+  return {{"pattern", series.pattern},
+          {"files", series.files},
+          {"role", name_of(series.role)},
+          {"positions", series.positions},
+          {"note", or_null(series.note)}};
+}
 
 Json survey_json(const ScanSurvey& survey) {
   const ScanInfo& info = survey.info;
@@ -59,6 +68,8 @@ Json survey_json(const ScanSurvey& survey) {
                       {"flats", or_null(survey.flats_origin)},
                       {"darks", or_null(survey.darks_origin)},
                       {"angles", or_null(survey.angles_origin)}};
+  json["series"] = Json::array();
+  for (const ListedSeries& series : survey.series) json["series"].push_back(series_json(series));
   json["files"] = survey.files;
   json["warnings"] = survey.warnings;
   json["problems"] = survey.problems;
@@ -87,12 +98,24 @@ std::string with_origin(const std::string& value, const std::string& origin) {
   return origin.empty() ? value : concat(value, ", from ", origin);
 }
 
+std::string series_text(const ListedSeries& series, Index projections) {
+  std::string text = concat(series.pattern, ": ", count_text(series.files, "file"), ", ", name_of(series.role));
+  std::vector<std::string> places;
+  for (const double position : series.positions)
+    places.push_back(position < 0                 ? "before the scan"
+                     : position > projections - 1 ? "after the scan"
+                                                  : concat("after projection ", position - 0.5));
+  if (!places.empty()) text += ' ' + list_text(places);
+  return series.note.empty() ? text : concat(text, ": ", series.note);
+}
+
 void print_survey(const ScanSurvey& survey) {
   const ScanInfo& info = survey.info;
   const auto quantity = [](std::optional<double> value, std::string_view unit) {
     return value ? concat(static_cast<float>(*value), ' ', unit) : "unknown";
   };
   print_line("layout", survey.layout);
+  for (const ListedSeries& series : survey.series) print_line("series", series_text(series, info.projections));
   print_line("projections", with_origin(to_text(info.projections), survey.projections_origin));
   if (!survey.storage.empty()) {
     print_line("rows", concat(info.rows, survey.flip_rows ? ", flipped" : ""));
@@ -137,7 +160,8 @@ void run(int argc, const char* const* argv) {
                    "  hst-info scan.nxs\n"
                    "  hst-info frames/ --flats flats/ --angles 0:180\n"
                    "  hst-info volume.h5::/entry/data/data --stats --json");
-  line.positional("FILE", "An HDF5 file, FILE::/path, a TIFF or a folder of TIFFs.", name);
+  line.positional("FILE", "An HDF5 file, FILE::/path, a TIFF, EDF or FITS file, or a folder or pattern of those.",
+                  name);
   line.flag("--stats", "Read all frames for their min, max, mean and count of non-finite values.", wants_statistics);
   line.flag("--json", "Print one JSON object.", as_json);
   line.flag("--quiet", "Show no progress.", quiet);

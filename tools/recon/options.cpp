@@ -62,8 +62,9 @@ bool parse_into(ReconCall& call, int argc, const char* const* argv) {
   CommandLine line("hst-recon", purpose, examples);
   line.printing_flag("--reference", "Print the options as a Markdown page.", reference);
   line.positional("SCAN",
-                  "An HDF5 file, FILE::/entry, FILE::/dataset, or a folder of TIFF frames. With several, {scan} in the "
-                  "name of the output, the preview and the report stands for each one's name.",
+                  "An HDF5 file, FILE::/entry, FILE::/dataset, a folder of TIFF, EDF or FITS frames, or a pattern "
+                  "such as 'raw/tomo_*.tif'. With several, {scan} in the name of the output, the preview and the "
+                  "report stands for each one's name.",
                   call.scans);
   add_options(line, settings_table(), call.settings);
   line.group(own_group);

@@ -6,12 +6,14 @@
 #include "engine/settings/parse.hpp"
 #include "hst/error.hpp"
 #include "io/base/file.hpp"
+#include "io/read/input/name_parts.hpp"
+#include "io/read/input/pattern.hpp"
+#include "io/read/storage/image_file.hpp"
 
 namespace hst {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
 
 Format format_of(const std::string& path) {
   std::error_code error;
@@ -30,9 +32,7 @@ Format format_of(const std::string& path) {
   // A user block of any power of two from 512 on may come first.
   for (Index offset = 0; offset < file.size(); offset = std::max<Index>(2 * offset, 512))
     if (has_at(offset, "\x89HDF\r\n\x1a\n")) return Format::hdf5;
-  for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
-    if (has_at(0, signature)) return Format::tiff;
-  return Format::other;
+  return image_format_of(file) ? Format::image : Format::other;
 }
 
 // Sorts as text in the natural order: each number gets its length in front.
@@ -49,44 +49,54 @@ std::string natural_key(std::string_view name) {
   return key;
 }
 
-template <class Predicate>
-std::vector<std::string> names_in(const std::string& folder, const Predicate& is_wanted) {
+std::vector<std::string> names_in(const std::string& folder, bool of_folders) {
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     std::string name = entry->path().filename();
     std::error_code ignored;
-    if (!name.starts_with('.') && is_wanted(lower_case(name), entry->is_directory(ignored)))
-      names.push_back(std::move(name));
+    if (!name.starts_with('.') && entry->is_directory(ignored) == of_folders) names.push_back(std::move(name));
   }
-  if (error) throw Error(concat("cannot read ", folder, ": ", error.message()));
+  if (error) throw SystemError("cannot read " + folder, error.value());
   sort_naturally(names);
   return names;
 }
 
-}  // namespace
-
-InputName examine_input(const std::string& name) {
+InputName split_at_dataset(const std::string& name) {
   std::error_code ignored;
   InputName input{.file = name};
   // The file's own name may hold "::" too.
   for (std::size_t at = name.rfind("::"); at != std::string::npos && at > 0 && !fs::exists(input.file, ignored);
        at = name.rfind("::", at - 1))
     input = {name.substr(0, at), name.substr(at + 2)};
+  return input;
+}
+
+}  // namespace
+
+InputName examine_input(const std::string& name) {
+  InputName input = split_at_dataset(name);
   input.format = format_of(input.file);
   if (!input.path.empty() && input.format != Format::hdf5)
     throw Error(concat(input.file, " is not an HDF5 file, so it has no ", input.path));
   return input;
 }
 
+bool names_a_pattern(const std::string& name) {
+  std::error_code ignored;
+  return !fs::exists(split_at_dataset(name).file, ignored) && FilePattern(name).is_pattern();
+}
+
 InputName examine_frames_input(const std::string& name) {
+  if (names_a_pattern(name)) return {.file = name, .format = Format::pattern};
   InputName input = examine_input(name);
   if (input.format == Format::stream) throw Error(input.file + " is a pipe or a device; save its content in a file");
   if (input.format != Format::other) return input;
   if (File(input.file, File::Mode::read).size() == 0)
-    throw Error(input.file + " is empty, not an HDF5 or TIFF file. Copy it again, or wait for its writer");
-  throw Error(input.file + " is neither an HDF5 nor a TIFF file; give one of those, or a folder of TIFF frames");
+    throw Error(input.file + " is empty, not an HDF5 or image file. Copy it again, or wait for its writer");
+  throw Error(input.file +
+              " is neither an HDF5 nor a TIFF, EDF or FITS file; give one of those, or a folder of frames");
 }
 
 void sort_naturally(std::vector<std::string>& names) {
@@ -97,14 +107,14 @@ void sort_naturally(std::vector<std::string>& names) {
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(keyed[i].second);
 }
 
-std::vector<std::string> tiff_names_in(const std::string& folder) {
-  return names_in(folder, [](const std::string& name, bool is_folder) {
-    return !is_folder && (name.ends_with(".tif") || name.ends_with(".tiff"));
-  });
-}
+std::vector<std::string> file_names_in(const std::string& folder) { return names_in(folder, false); }
+std::vector<std::string> folder_names_in(const std::string& folder) { return names_in(folder, true); }
 
-std::vector<std::string> folder_names_in(const std::string& folder) {
-  return names_in(folder, [](const std::string&, bool is_folder) { return is_folder; });
+std::vector<std::string> images_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& name : file_names_in(folder))
+    if (!format_by_name(name).empty()) paths.push_back(path_in(folder, name));
+  return paths;
 }
 
 std::string path_in(const std::string& folder, const std::string& name) {

@@ -138,8 +138,8 @@ FoundScan read_named_dataset(const h5::Node& dataset) {
   return scan;
 }
 
-FoundScan find_scan(const InputName& input) {
-  if (input.format != Format::hdf5) return read_tiff_scan(input);
+FoundScan find_scan(const InputName& input, const Settings& settings) {
+  if (input.format != Format::hdf5) return read_image_scan(input, settings);
   const h5::Node root = h5::Node::open(input.file), node = root.at(input.path);
   std::optional<FoundScan> scan = node.is_dataset() ? scan_around(root, input.path, node) : find_described_scan(node);
   return scan ? *std::move(scan) : read_named_dataset(node.is_dataset() ? node : find_obvious_stack(node));

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "hst/error.hpp"
+#include "hst/settings.hpp"
 #include "io/hdf5/node.hpp"
+#include "io/read/folders/listed_series.hpp"
 #include "io/read/input/angles.hpp"
 #include "io/read/input/names.hpp"
 #include "io/read/storage/stack.hpp"
@@ -51,6 +53,9 @@ struct FoundScan {
   bool flip_rows = false, flip_columns = false;
   std::optional<double> pixel_size_um, energy_kev, distance_m;
   std::vector<std::string> files, warnings;  // Besides those of the parts.
+  // Of a folder or a pattern.
+  std::vector<ListedSeries> listed_series;
+  std::shared_ptr<const struct ProjectionFiles> projection_files;
 };
 
 struct Layout {
@@ -62,10 +67,10 @@ extern const Layout data_exchange_layout, nxtomo_layout, diamond_layout, als_leg
 
 // The layouts without a description in the file.
 FoundScan read_named_dataset(const h5::Node& dataset);
-FoundScan read_tiff_scan(const InputName& input);
+FoundScan read_image_scan(const InputName& input, const Settings& settings);
 
-// Tries every layout.
-FoundScan find_scan(const InputName& input);
+// Tries every layout. In a folder, the series that the settings name as flats or darks are no projections.
+FoundScan find_scan(const InputName& input, const Settings& settings = {});
 
 // The scan that lies in or below `group` in a known layout.
 std::optional<FoundScan> find_described_scan(const h5::Node& group);

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "hst/source.hpp"
+#include "io/read/layouts/image_scan.hpp"
 #include "io/read/scan/file_scan.hpp"
 #include "io/read/storage/open_dataset.hpp"
 #include "io/read/storage/pool.hpp"
-#include "io/read/storage/tiff.hpp"
 
 namespace hst {
 namespace {
@@ -38,13 +38,7 @@ class SeriesFrames : public Frames {
 };
 
 Series find_frames(const InputName& input, const Observer& observer) {
-  if (input.format == Format::tiff) return Series::all_of(open_tiff(input.file));
-  if (input.format == Format::folder) {
-    std::vector<std::string> files = tiff_names_in(input.file);
-    if (files.empty()) throw Error(input.file + " is a folder without TIFF files; name a file in it");
-    for (std::string& file : files) file = path_in(input.file, file);
-    return Series::all_of(open_tiff_series(input.file, files));
-  }
+  if (input.format != Format::hdf5) return read_image_frames(input, observer);
   const h5::Node node = h5::Node::open(input.file).at(input.path);
   if (node.is_dataset()) return Series::all_of(open_dataset(node));
   std::optional<FoundScan> scan = find_described_scan(node);

@@ -33,7 +33,7 @@ class Frames {
   virtual void read(std::span<const Index> frames, Range rows, std::span<std::byte> out) const = 0;
 };
 
-// Opens a TIFF, a folder of TIFFs, FILE::/dataset, or an HDF5 file that has one obvious stack.
+// Opens an image file, a folder or pattern of them, FILE::/dataset, or an HDF5 file that has one obvious stack.
 // The observer is warned if it had to choose a scan, or a linked file by its name alone.
 std::unique_ptr<Frames> open_frames(const std::string& name, const Observer& observer = {});
 

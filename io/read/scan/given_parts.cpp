@@ -1,19 +1,37 @@
 #include "io/read/scan/given_parts.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/settings/parse.hpp"
 #include "io/base/paths.hpp"
+#include "io/read/layouts/image_scan.hpp"
 #include "io/read/layouts/values.hpp"
+#include "io/read/storage/image_file.hpp"
 #include "io/read/storage/open_dataset.hpp"
-#include "io/read/storage/tiff.hpp"
 
 namespace hst {
+namespace {
+
+Series constant_reference(const std::string& text, double number, Reference kind, const Series& projections) {
+  const auto value = static_cast<float>(number);
+  if (kind == Reference::flat && !(std::isnormal(value) && value > 0))
+    throw UsageError(concat("--flats: expected the open beam's value, above 0 and within float32, not ", text));
+  if (!std::isfinite(value)) throw UsageError(concat("--darks: expected a value within float32, not ", text));
+  const Shape shape = projections.stack ? projections.stack->info().shape : Shape{};
+  return Series::all_of(constant_stack("the constant " + text, shape.rows, shape.columns, value));
+}
+
+}  // namespace
 
 Part<std::vector<Series>> given_references(const std::string& name, Reference kind, FoundScan& scan) {
   const Series& projections = scan.projections.value;
+  if (const std::optional<double> number = number_in(name); number && !paths::exists(name))
+    return {{constant_reference(name, *number, kind, projections)}};
   const InputName input = examine_frames_input(name);
-  StackPtr stack = input.format == Format::tiff ? open_tiff(input.file) : nullptr;
+  if (input.format == Format::folder || input.format == Format::pattern)
+    return read_image_references(input, kind, scan);
+  StackPtr stack = input.format == Format::image ? open_image(input.file) : nullptr;
   if (!input.path.empty())
     if (const h5::Node node = h5::Node::open(input.file).at(input.path); node.is_dataset()) {
       stack = open_dataset(node);
@@ -63,7 +81,9 @@ StatedAngles given_angles(const std::string& text, FoundScan& scan) {
   if (input.format != Format::other && input.format != Format::stream)
     throw Error(text + " is not a text file; a dataset of angles is named as in scan.h5::/exchange/theta");
   if (input.format == Format::other) scan.files.push_back(input.file);
-  return read_angle_list(input.file);
+  StatedAngles angles = read_angle_list(input.file);
+  close_gaps_for_angles(std::ssize(angles.values), scan);
+  return angles;
 }
 
 }  // namespace hst

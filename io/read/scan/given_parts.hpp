@@ -7,6 +7,7 @@
 namespace hst {
 
 // Flats or darks from another file: those of the scan in it, or all its frames if it is no more than a stack.
+// A number stands for one frame of that value.
 Part<std::vector<Series>> given_references(const std::string& name, Reference kind, FoundScan& scan);
 
 // FROM:TO, a text file, or FILE::/dataset.

@@ -17,7 +17,7 @@ constexpr std::string_view how_to_give_angles = "; give the angles with --angles
 class Surveyor {
  public:
   Surveyor(const std::string& name, const Settings& settings)
-      : name_(name), settings_(settings), scan_(find_scan(examine_frames_input(name))) {}
+      : name_(name), settings_(settings), scan_(find_scan(examine_frames_input(name), settings)) {}
 
   ScanSurvey survey() && {
     apply_settings();
@@ -221,6 +221,7 @@ class Surveyor {
     info.energy_kev = scan_.energy_kev;
     info.distance_m = scan_.distance_m;
     result_.layout = scan_.layout;
+    result_.series = scan_.listed_series;
     result_.angles_origin = scan_.angles.value.origin;
     result_.flip_rows = scan_.flip_rows;
     result_.flip_columns = scan_.flip_columns;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/read/folders/listed_series.hpp"
 #include "io/read/scan/open_scan.hpp"
 
 namespace hst {
@@ -16,6 +17,7 @@ struct ScanSurvey {
   std::string projections_origin, flats_origin, darks_origin, angles_origin;
   bool flip_rows = false, flip_columns = false;
   Index missing_projections = 0;
+  std::vector<ListedSeries> series;  // Of a folder or a pattern.
   std::vector<std::string> files;
   std::vector<std::string> problems;  // Each would stop a run.
   std::vector<std::string> warnings;

@@ -168,7 +168,7 @@ TEST_CASE("damaged, locked and foreign files are refused with the cause", "[read
   const ScratchFolder folder;
   const std::string path = folder / "a.h5";
   CHECK_THROWS_WITH(open_frames(path), mentions("a.h5: No such file"));
-  CHECK_THROWS_WITH(open_frames(folder.path()), mentions("without TIFF files"));
+  CHECK_THROWS_WITH(open_frames(folder.path()), mentions("without TIFF, EDF or FITS files"));
   write_text(path, "");
   CHECK_THROWS_WITH(open_frames(path), mentions("is empty"));
   write_text(path, "some notes");

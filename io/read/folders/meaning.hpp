@@ -1,0 +1,32 @@
+// What the words in the name of a series say of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/read/folders/listed_series.hpp"
+
+namespace hst {
+
+using Words = std::vector<std::string>;
+
+enum class Place { unsaid, before, middle, after };
+
+struct Meaning {
+  SeriesRole role = SeriesRole::undecided;  // Or flats or darks.
+  Place place = Place::unsaid;
+  Index strangers = 0;  // Words that are neither known nor the sample's. A role that is only part of a word is one.
+  bool says_projections = false, says_processed = false;
+
+  bool names_references() const { return role != SeriesRole::undecided; }
+  // Nothing in the name suggests anything but flats or darks.
+  bool is_plain() const { return names_references() && strangers == 0 && !says_projections; }
+};
+
+// The sample's words mean nothing: white_oak_dark holds darks, where the projections are white_oak.
+Meaning meaning_of(const Words& words, const Words& sample = {});
+
+// Those in both, as often as they are in both.
+Words common_words(Words one, Words other);
+
+}  // namespace hst

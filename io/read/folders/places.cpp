@@ -1,0 +1,115 @@
+#include "io/read/folders/places.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "hst/text.hpp"
+
+namespace hst {
+namespace {
+
+using Counts = std::set<long double>;
+
+bool shares_counter(const ImageSeries& other, const ImageSeries& projections) {
+  using enum ImageSeries::Counter;
+  if (projections.counter != ones || other.counter == none) return false;
+  // A counter that has outgrown its padding has no zeros left.
+  if (other.padded_digits != projections.padded_digits && other.padded_digits > 0 && projections.padded_digits > 0)
+    return false;
+  return std::ranges::none_of(other.files, [&](const NumberedFile& file) {
+    return std::ranges::binary_search(projections.files, file.count, {}, &NumberedFile::count);
+  });
+}
+
+// Before the first projection that has this number or a higher one.
+double position_at(long double count, const ProjectionFiles& projections) {
+  const std::vector<NumberedFile>& files = projections.series.files;
+  const Index next = std::ranges::lower_bound(files, count, {}, &NumberedFile::count) - files.begin();
+  return static_cast<double>(next < std::ssize(files) ? projections.planes[next].begin
+                                                      : projections.planes.back().end) -
+         0.5;
+}
+
+// The first values of its runs, if they start with the scan and reach far into it: ref_0000, ref_0900, ref_1800.
+Counts projection_marks(const Counts& values, const ImageSeries& projections) {
+  Counts marks;
+  for (auto value = values.begin(); value != values.end(); ++value)
+    if (marks.empty() || *value - *std::prev(value) >= 5) marks.insert(*value);
+  const long double first = projections.files.front().count, last = projections.files.back().count;
+  const bool spans_scan = marks.size() > 1 && *marks.begin() <= first + 1 && 2 * *marks.rbegin() >= first + last &&
+                          *std::prev(marks.end(), 2) <= last;
+  return spans_scan ? marks : Counts{};
+}
+
+// The flats have alike names, in which one number may say at which projection each was taken.
+void place_by_marks(const std::vector<PlacedFlats*>& flats, const ProjectionFiles& projections) {
+  std::size_t numbers = flats[0]->series->files[0].numbers.size();
+  for (const PlacedFlats* one : flats)
+    for (const NumberedFile& file : one->series->files) numbers = std::min(numbers, file.numbers.size());
+  for (std::size_t k = numbers; k-- > 0;) {
+    Counts values;
+    for (const PlacedFlats* one : flats)
+      for (const NumberedFile& file : one->series->files) values.insert(file.numbers[k]);
+    const Counts marks = projection_marks(values, projections.series);
+    if (marks.empty()) continue;
+    for (PlacedFlats* one : flats)
+      for (std::size_t i = 0; i < one->positions.size(); ++i) {
+        const long double mark = *std::prev(marks.upper_bound(one->series->files[i].numbers[k]));
+        const bool is_first = mark == *marks.begin(), is_last = mark >= projections.series.files.back().count;
+        one->positions[i] = is_first ? -0.5 : position_at(is_last ? mark + 1 : mark, projections);
+      }
+    return;
+  }
+}
+
+}  // namespace
+
+void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* const> references,
+                       std::vector<std::string>& warnings) {
+  // Flats and darks that have the same numbers each count for themselves.
+  std::map<long double, Index> uses;
+  for (const ImageSeries* series : references)
+    for (const NumberedFile& file : series->files) ++uses[file.count];
+  Counts taken;
+  for (const ImageSeries* series : references)
+    if (shares_counter(*series, projections) &&
+        std::ranges::all_of(series->files, [&](const NumberedFile& file) { return uses[file.count] == 1; }))
+      for (const NumberedFile& file : series->files) taken.insert(file.count);
+
+  std::vector<NumberedFile>& files = projections.files;
+  for (std::size_t i = 1; i < files.size(); ++i) {
+    const auto from = taken.upper_bound(files[i - 1].count), to = taken.lower_bound(files[i].count);
+    // What is lost between two flats was a flat.
+    if (files[i].missing_before > 0 && from != to)
+      files[i].missing_before -= static_cast<Index>(*std::prev(to) - *from) + 1;
+  }
+  const auto check_end = [&](long double hole, std::string_view side) {
+    if (hole >= 1 && 10 * hole <= files.size())
+      warnings.push_back(concat("the counter that ", projections.pattern, " shares with its flats or darks skips ",
+                                count_text(static_cast<Index>(hole), "number"), " just ", side,
+                                " it; if projections are missing there, evenly spread angles are wrong"));
+  };
+  if (const auto next = taken.lower_bound(files.front().count); next != taken.begin())
+    check_end(files.front().count - *std::prev(next) - 1, "before");
+  if (const auto next = taken.upper_bound(files.back().count); next != taken.end())
+    check_end(*next - files.back().count - 1, "after");
+}
+
+void find_positions(std::vector<PlacedFlats>& flats, Index count, const ProjectionFiles* files) {
+  std::map<std::string, std::vector<PlacedFlats*>> unplaced;
+  for (PlacedFlats& one : flats) {
+    const Index next = one.place == Place::after ? count : one.place == Place::middle ? count / 2 : 0;
+    one.positions.assign(one.series->files.size(), static_cast<double>(next) - 0.5);
+    if (files == nullptr || one.place == Place::before || one.place == Place::after) continue;
+    const auto inside = [&](const NumberedFile& file) { return file.count > files->series.files.front().count; };
+    if (shares_counter(*one.series, files->series) && std::ranges::any_of(one.series->files, inside))
+      std::ranges::transform(one.series->files, one.positions.begin(),
+                             [&](const NumberedFile& file) { return position_at(file.count, *files); });
+    else if (one.place == Place::unsaid && files->series.counter == ImageSeries::Counter::ones)
+      unplaced[one.series->name].push_back(&one);
+  }
+  for (const auto& alike : unplaced) place_by_marks(alike.second, *files);
+}
+
+}  // namespace hst
