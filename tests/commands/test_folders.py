@@ -189,6 +189,24 @@ def test_two_numbers_that_both_count_are_settled_by_a_mark():
     write_references()
     assert_scan_refused("raw", saying=["different orders", "'raw/rod_*_#.tif'"])
     assert_clean(survey("raw/rod_*_#.tif"), names)
+    write_series("padded/rod_{}.tif", FEW, [f"{k * 7 % 30:02}_{k}" for k in range(30)])
+    assert "different orders" in survey("padded")["warnings"][0]
+
+
+@pytest.mark.parametrize("point", "._p,")
+def test_angles_with_any_decimal_point(point):
+    names = write_series("raw/rod_{}.tif", FEW, [f"{0.25 * k:.2f}".replace(".", point) for k in range(30)])
+    write_references()
+    assert_clean(survey("raw"), names)
+    os.remove(names[9])
+    assert_scan_refused("raw", saying=["lacks 1 of its 30"])
+
+
+def test_several_exposures_at_each_angle_are_joined_on_request():
+    names = write_series("raw/rod_{}.tif", FEW, [f"{k // 3}_{k % 3}" for k in range(30)])
+    write_references()
+    assert_scan_refused("raw", saying=["several series", "'raw/rod_*_*.tif[:]'"])
+    assert_clean(survey("raw/rod_*_*.tif[:]"), names)
 
 
 def test_times_of_day_are_in_order_and_have_no_gaps():

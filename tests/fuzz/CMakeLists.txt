@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hst_fuzz LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
+find_package(TIFF REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -21,12 +22,17 @@ set(sources
   engine/settings/parse.cpp engine/settings/values.cpp engine/settings/table.cpp engine/api/version.cpp
   io/base/config.cpp io/base/file.cpp io/base/json_text.cpp io/base/paths.cpp io/base/text_file.cpp io/images/poni.cpp
   io/read/input/angle_list.cpp io/read/input/angles.cpp io/read/input/names.cpp
+  io/read/input/name_parts.cpp io/read/input/pattern.cpp
+  io/read/folders/counter.cpp io/read/folders/image_series.cpp io/read/folders/meaning.cpp
+  io/read/storage/edf.cpp io/read/storage/fits.cpp io/read/storage/image_file.cpp io/read/storage/mosaic.cpp
+  io/read/storage/plain_blocks.cpp io/read/storage/stack.cpp io/read/storage/tiff.cpp
+  io/read/storage/tiff_description.cpp
   io/codecs/filters.cpp io/codecs/shuffle.cpp)
 list(TRANSFORM sources PREPEND ${root})
 add_library(parsers STATIC ${sources})
-target_link_libraries(parsers fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)
+target_link_libraries(parsers TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)
 
-foreach(target angles chunks config poni settings)
+foreach(target angles chunks config descriptions edf fits names patterns poni settings)
   add_executable(${target} ${target}.cpp)
   target_link_libraries(${target} parsers)
 endforeach()

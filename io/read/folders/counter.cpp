@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "io/read/input/name_parts.hpp"
 
@@ -28,13 +29,6 @@ long double value_of_digits(std::string_view digits) {
   long double value = 0;
   for (const char digit : digits) value = 10 * value + (digit - '0');
   return value;
-}
-
-void add_digits(NumberColumn& column, std::string_view digits) {
-  const Index size = std::ssize(digits);
-  column.min_digits = column.values.empty() ? size : std::min(column.min_digits, size);
-  if (size > 1 && digits[0] == '0') column.padded_digits = size;
-  column.values.push_back(value_of_digits(digits));
 }
 
 // Times of day, written hhmmss, jump by 40 at each minute.
@@ -82,47 +76,67 @@ bool is_pair(const std::vector<NumberText>& texts) {
           !all([](const NumberText& text) { return text.fraction.size() == 1 || !text.fraction.ends_with('0'); }));
 }
 
-void add_columns(std::span<const SplitName> names, Index number, std::vector<NumberColumn>& columns) {
-  std::vector<NumberText> texts;
-  for (const SplitName& one : names) texts.emplace_back(part_of(one.name, one.numbers[number]));
+// Of numbers that may have signs and decimals.
+NumberColumn column_of(const std::vector<NumberText>& texts, Index number) {
   NumberColumn column{.number = number};
-  for (const NumberText& text : texts) add_digits(column, text.whole);
-  if (is_pair(texts)) {
-    NumberColumn second{.number = number};
-    for (const NumberText& text : texts) add_digits(second, text.fraction);
-    for (NumberColumn* one : {&column, &second}) {
-      measure_steps(*one, 1);
-      columns.push_back(std::move(*one));
-    }
-    return;
-  }
   // A sign that all have is a hyphen.
   const bool has_signs = !std::ranges::all_of(texts, &NumberText::is_negative);
   long double resolution = 1;
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    const long double unit = texts[i].fraction.empty() ? 1 : std::pow(0.1L, texts[i].fraction.size());
+  for (const NumberText& text : texts) {
+    const Index digits = std::ssize(text.whole);
+    column.min_digits = column.values.empty() ? digits : std::min(column.min_digits, digits);
+    if (digits > 1 && text.whole[0] == '0') column.padded_digits = digits;
+    const long double unit = text.fraction.empty() ? 1 : std::pow(0.1L, text.fraction.size());
+    const long double size = value_of_digits(text.whole) + unit * value_of_digits(text.fraction);
+    column.values.push_back(has_signs && text.is_negative ? -size : size);
     resolution = std::min(resolution, unit);
-    column.values[i] += unit * value_of_digits(texts[i].fraction);
-    if (has_signs && texts[i].is_negative) column.values[i] *= -1;
   }
-  const std::string_view name = names[0].name;
-  const Range place = names[0].numbers[number];
-  const Index after_previous = number > 0 ? names[0].numbers[number - 1].end : 0;
+  column.is_whole = resolution == 1;
+  measure_steps(column, resolution);
+  return column;
+}
+
+std::vector<NumberText> texts_of(std::span<const SplitName> names, Index number) {
+  std::vector<NumberText> texts;
+  for (const SplitName& one : names) texts.emplace_back(part_of(one.name, one.numbers[number]));
+  return texts;
+}
+
+// Angles such as 12_50 or 12p5: two numbers that step evenly as one, though the second counts nothing.
+std::optional<NumberColumn> decimal_in_two(std::span<const SplitName> names, const NumberColumn& whole) {
+  const std::vector<Range>& places = names[0].numbers;
+  const Index k = whole.number, count = std::ssize(names);
+  if (k + 1 == std::ssize(places) || places[k + 1].begin != places[k].end + 1 || !whole.is_whole ||
+      whole.distinct == 1 || whole.ones == count - 1)
+    return std::nullopt;
+  const std::vector<NumberText> fractions = texts_of(names, k + 1);
+  if (const NumberColumn second = column_of(fractions, k + 1);
+      !second.is_whole || second.distinct == 1 || second.step == 1)
+    return std::nullopt;
+  std::vector<NumberText> texts = texts_of(names, k);
+  for (Index i = 0; i < count; ++i) texts[i].fraction = fractions[i].whole;
+  const NumberColumn both = column_of(texts, k);
+  const auto [low, high] = std::ranges::minmax(both.values);
+  return both.is_unique() && high - low < 2 * count * both.step ? std::optional(both) : std::nullopt;
+}
+
+// What the words around a number say of it.
+void read_label(const SplitName& one, NumberColumn& column) {
+  const std::string_view name = one.name;
+  const Range place = one.numbers[column.number];
+  const Index after_previous = column.number > 0 ? one.numbers[column.number - 1].end : 0;
   const std::vector<std::string> before = words_in_name(part_of(name, {after_previous, place.begin})),
                                  after = words_in_name(name.substr(place.end, 3));
   const auto follows = [&](std::initializer_list<std::string_view> words) {
     return !before.empty() && std::ranges::find(words, before.back()) != words.end();
   };
-  column.is_whole =
-      resolution == 1 && !follows({"angle", "ang", "theta", "omega"}) && (after.empty() || after[0] != "deg");
-  measure_steps(column, resolution);
+  if (follows({"angle", "ang", "theta", "omega"}) || (!after.empty() && after[0] == "deg")) column.is_whole = false;
   // Either each of its values has many files, or it is one digit that is part of the word.
   const long double largest = std::ranges::max(column.values);
   const bool is_suffix = place.begin > 0 && std::isalpha(static_cast<unsigned char>(name[place.begin - 1])) != 0 &&
                          column.padded_digits == 0 && largest < 10;
   column.numbers_scans = follows({"scan", "sample", "run"}) && column.distinct > 1 &&
-                         (is_suffix || (largest < 10'000 && 16 * column.distinct <= std::ssize(names)));
-  columns.push_back(std::move(column));
+                         (is_suffix || (largest < 10'000 && 16 * column.distinct <= std::ssize(column.values)));
 }
 
 // Hours, minutes and seconds restart too.
@@ -149,7 +163,11 @@ CounterChoice best_of(const Columns& counting) {
   CounterChoice choice{.counter = *std::ranges::max_element(counting, {}, rank)};
   const std::vector<Index> order = order_by({choice.counter}, count);
   for (const NumberColumn* other : counting)
-    if (rank(other) == rank(choice.counter) && order_by({other}, count) != order) choice.rival = other;
+    if (order_by({other}, count) != order) {
+      if (rank(other).first == rank(choice.counter).first) choice.rival = other;
+      // An angle may be padded too, and it is the counter that usually comes last.
+      if (other->number > choice.counter->number) choice.runner_up = other;
+    }
   return choice;
 }
 
@@ -165,7 +183,20 @@ bool restarts(const NumberColumn& column, const std::vector<Index>& order) {
 
 std::vector<NumberColumn> columns_of(std::span<const SplitName> names) {
   std::vector<NumberColumn> columns;
-  for (Index number = 0; number < std::ssize(names[0].numbers); ++number) add_columns(names, number, columns);
+  for (Index number = 0; number < std::ssize(names[0].numbers); ++number) {
+    std::vector<NumberText> texts = texts_of(names, number), seconds;
+    if (is_pair(texts))
+      for (NumberText& text : texts) seconds.emplace_back(std::exchange(text.fraction, {}));
+    NumberColumn& column = columns.emplace_back(column_of(texts, number));
+    read_label(names[0], column);
+    if (!seconds.empty()) {
+      columns.push_back(column_of(seconds, number));
+    } else if (const auto both = column.numbers_scans ? std::nullopt : decimal_in_two(names, column)) {
+      column = *both;
+      column.takes_next = true;
+      ++number;
+    }
+  }
   return columns;
 }
 

@@ -20,6 +20,7 @@ struct SplitName {
 // The values of one number through all names of a group.
 struct NumberColumn {
   Index number = 0;
+  bool takes_next = false;  // The next number holds its decimals.
   std::vector<long double> values;
   bool is_whole = true;        // Neither an angle nor a decimal.
   bool numbers_scans = false;  // It tells scans apart, as in scan1 and scan2.
@@ -37,8 +38,9 @@ std::vector<NumberColumn> columns_of(std::span<const SplitName> names);
 // At most one of the first two is set. With neither, the files are in the order of all their numbers.
 struct CounterChoice {
   const NumberColumn* counter = nullptr;
-  const NumberColumn* divider = nullptr;  // Each of its values has a series of its own.
-  const NumberColumn* rival = nullptr;    // It counts as well as the counter, in another order.
+  const NumberColumn* divider = nullptr;    // Each of its values has a series of its own.
+  const NumberColumn* rival = nullptr;      // It counts as well as the counter, in another order.
+  const NumberColumn* runner_up = nullptr;  // Nearly so.
 };
 CounterChoice choose_counter(const std::vector<NumberColumn>& columns, std::optional<Index> marked);
 

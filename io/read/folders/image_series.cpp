@@ -72,7 +72,7 @@ std::string pattern_for(const Names& names, const NumberColumn* counter) {
   const auto number = [&](Index k) -> std::string {
     const std::string_view text = part_of(first.name, first.numbers[k]);
     if (all([&](const SplitName& one) { return part_of(one.name, one.numbers[k]) == text; })) return std::string(text);
-    return counter != nullptr && counter->number == k ? "#" : "*";
+    return counter != nullptr && counter->number == k && !counter->takes_next ? "#" : "*";
   };
   const bool is_alike = all([&](const SplitName& one) { return one.name.ends_with(ending); });
   return concat(folder_part(first.path), rewritten(first, number, escaped_for_pattern), is_alike ? ending : ".*");
@@ -129,6 +129,11 @@ ImageSeries ordered_series(const Names& names, const std::vector<NumberColumn>& 
     series.problem =
         concat("two numbers in the names count the files in different orders; mark the counter with #, as in '",
                series.pattern, "' or '", pattern_for(names, choice.rival), "'");
+  else if (choice.runner_up != nullptr)
+    series.warning = concat(
+        "two numbers in the names count the files in different orders; taking the one with leading "
+        "zeros, as in '",
+        series.pattern, "'. '", pattern_for(names, choice.runner_up), "' takes the other");
   find_gaps(series, choice.counter);
   return series;
 }

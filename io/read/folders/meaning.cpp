@@ -21,10 +21,10 @@ std::optional<Sense> sense_of(std::string_view word) {
     constexpr std::pair<Sense, std::string_view> lists[] = {
         {flat, "flat flats white whites bright open ob ff"},
         {reference, "ref refs reference references bak bg bkg background backgrounds"},
-        {dark, "dark darks drk dc df di"},
-        {before, "before pre start initial begin beginning"},
+        {dark, "dark darks dar drk dc df di"},
+        {before, "before pre start initial first begin beginning"},
         {middle, "mid middle"},
-        {after, "after post end final"},
+        {after, "after post end final last"},
         {projections, "proj projs projection projections radio radios radiograph radiographs"},
         {processed,
          "rec reco recon reconstruction reconstructed slice slices sino sinos sinogram sinograms corrected filtered "

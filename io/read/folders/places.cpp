@@ -67,15 +67,14 @@ void place_by_marks(const std::vector<PlacedFlats*>& flats, const ProjectionFile
 
 void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* const> references,
                        std::vector<std::string>& warnings) {
-  // Flats and darks that have the same numbers each count for themselves.
+  // Flats and darks that have the same number each count for themselves.
   std::map<long double, Index> uses;
   for (const ImageSeries* series : references)
-    for (const NumberedFile& file : series->files) ++uses[file.count];
+    if (shares_counter(*series, projections))
+      for (const NumberedFile& file : series->files) ++uses[file.count];
   Counts taken;
-  for (const ImageSeries* series : references)
-    if (shares_counter(*series, projections) &&
-        std::ranges::all_of(series->files, [&](const NumberedFile& file) { return uses[file.count] == 1; }))
-      for (const NumberedFile& file : series->files) taken.insert(file.count);
+  for (const auto& [count, times] : uses)
+    if (times == 1) taken.insert(count);
 
   std::vector<NumberedFile>& files = projections.files;
   for (std::size_t i = 1; i < files.size(); ++i) {

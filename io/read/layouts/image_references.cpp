@@ -128,8 +128,6 @@ std::vector<Series> open_references(const Chosen& chosen, SeriesRole role, const
     add_new(alike.names, {&one.series->name, 1});
     for (const NumberedFile& file : one.series->files) alike.files.push_back({file.path});
     alike.positions.insert(alike.positions.end(), one.positions.begin(), one.positions.end());
-    if (one.series->name == one.series->pattern && !one.series->warning.empty())
-      warnings.push_back(one.series->warning);
   }
   std::vector<Series> all;
   for (const auto& [type, alike] : by_type) {
@@ -156,6 +154,9 @@ Part<std::vector<Series>> read_image_references(const InputName& input, Referenc
   Chosen chosen = choose_by_names(catalog, role, scan, looks, part.warnings);
   if (chosen.empty()) chosen = choose_all(catalog, input, role, looks, part.warnings);
   part.value = open_references(chosen, role, scan, looks, part.warnings);
+  // Neither order nor gaps matter to a mean, unless they shift a range.
+  if (const std::string& doubt = catalog[0].series.warning; !doubt.empty() && FilePattern(input.file).has_ranges())
+    part.warnings.push_back(doubt);
 
   for (CatalogEntry& entry : catalog) {
     if (entry.role == role && scan.projection_files && holds_file(entry, scan.projection_files->series.first()))

@@ -87,6 +87,13 @@ class FolderReader {
                          : concat(" holds several series that may be the projections (", list_text(patterns), ")");
     scan_.projections.problem = concat(input_.file, fact, "; give the scan as a pattern, such as '", example,
                                        "', or name the others with --flats and --darks. hst-info lists every series");
+    if (candidates.size() > 1 && candidates[0]->series.name == candidates[1]->series.name) {
+      const ImageSeries& first = candidates[0]->series;
+      std::string all = first.name + first.first().substr(image_stem(first.first()).size());
+      std::ranges::replace(all, '#', '*');
+      scan_.projections.problem +=
+          concat(". If they are one scan, '", all, "[:]' joins them in the order of their names");
+    }
     const Words common = common_words(catalog_);
     for (CatalogEntry* entry : candidates) entry->note = "it may be the projections";
     for (CatalogEntry& entry : catalog_)
@@ -205,6 +212,7 @@ Series read_image_frames(const InputName& input, const Observer& observer) {
     if (gap != series.files.end())
       warnings.push_back(concat("the numbers of ", series.pattern, " have gaps, the first before ",
                                 paths::name_of(gap->path), "; the frames that exist follow each other"));
+    if (series.has_two_counters) warnings.push_back(series.problem + "; taking the order of the names");
     if (const Meaning name = meaning_of(entry.words, common); name.is_plain())
       warnings.push_back(concat(series.pattern, " is named as ", name_of(name.role),
                                 ", but is taken with the other frames; a pattern picks some of them"));

@@ -310,8 +310,8 @@ class PageChain {
                          frame_text(first.rows, first.columns, first.type)));
     if (pages_.empty() || series_.opens_series) {
       const DescribedPlanes described = description_of(reader_, page);
-      if (described.count > 0 && !pages_.empty()) end_series();
       // Some programs repeat the first description on every page.
+      if (described.count > 0 && !pages_.empty() && leaves_room_for_series(page)) end_series();
       if (pages_.empty() || (described.count > 0 && planes() >= stated_end_)) {
         series_ = described;
         series_page_ = std::ssize(pages_);
@@ -328,6 +328,12 @@ class PageChain {
                                                                     page.piece_columns * sample_bytes(page.type));
     }
     pages_.push_back(page);
+  }
+
+  bool leaves_room_for_series(const Page& next) const {
+    const Page& last = pages_.back();
+    const auto offset = static_cast<Index>(TIFFGetStrileOffset(reader_.get(), 0));
+    return last.raw_offset && (offset - *last.raw_offset) / (next.bytes() / next.planes) >= series_.count;
   }
 
   // For large stacks, ImageJ and tifffile write the tags of one page, and let all samples follow that page's.
