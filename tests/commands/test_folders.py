@@ -124,6 +124,18 @@ def test_a_sample_may_be_named_like_flats_or_darks(sample, prefix):
     assert found["files"][30:] == flats + darks
 
 
+def test_a_sample_may_have_a_word_for_its_whole_name_or_a_place():
+    write_series("raw/BG{}.tif", VIEWS)
+    write_references()
+    assert_correct(volume_of("raw", *TURN))
+    assert warned("raw/BG#.tif as the projections")
+    write_series("old/post_mortem_{}.tif", FEW)
+    write_series("old/post_mortem_flat_{}.tif", FLATS)
+    write_series("old/flat_post_{}.tif", FLATS)
+    write_series("old/post_mortem_{}deg.tif", FEW[:4], range(0, 360, 90))
+    assert (positions(survey("old")), survey("old")["problems"]) == ([-0.5, 29.5], [])
+
+
 def test_flats_and_darks_must_look_the_part():
     write_series("raw/rod_{}.tif", FEW)
     write_series("raw/flat_{}.tif", DARKS)

@@ -61,7 +61,7 @@ def test_edf_of_every_type_and_several_frames(dtype, order):
 
 def test_edf_as_other_programs_write_it():
     image = STACK[1]
-    assert_file_holds(b"\n" + edf_frame(image, line_end="\r\n", Title="a {b} = c", Size=None) + bytes(100), image)
+    assert_file_holds(b"\n" + edf_frame(image, line_end=" \r\n", Title="a {b} = c", Size=None) + bytes(100), image)
     assert_file_holds(edf_frame(STACK, Comment="x" * 5000, Compression="None"), STACK)
     assert_file_holds(edf_frame(image.astype("u4"), DataType="UnsignedLong"), image.astype("u4"))
     assert_file_holds(edf_frame(image.astype("i8"), DataType="SignedLong"), image.astype("i8"))

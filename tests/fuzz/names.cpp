@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/settings/parse.hpp"
+#include "hst/text.hpp"
 #include "io/read/folders/image_series.hpp"
 #include "io/read/folders/meaning.hpp"
 #include "io/read/input/name_parts.hpp"

@@ -34,7 +34,9 @@ def type_of(name: str, values: str) -> str:
         return "Any" if name == "dtype" else "str"
     if re.fullmatch(r"[a-z|-]+", values):
         return f"Literal{values.split('|')}"
-    kinds = ["Path"] * ("FILE" in values) + ["Parts"] * bool(re.search("[:,]", values))
+    kinds = (
+        ["Path"] * ("FILE" in values) + ["float"] * ("|NUMBER" in values) + ["Parts"] * bool(re.search("[:,]", values))
+    )
     return " | ".join(kinds) or ("float | str" if values else "bool")
 
 

@@ -131,11 +131,19 @@ Entries projection_candidates(Catalog& catalog) {
 
   Entries best = open;
   if (open.size() > 1) std::erase_if(best, [&](const CatalogEntry* entry) { return meaning(entry).is_plain(); });
+  // Even a sample that is just called BG, if other flats are there.
+  const auto is_flats = [&](const CatalogEntry* entry) { return meaning(entry).role == SeriesRole::flats; };
+  if (best.empty() && open.size() > 1 && open[0]->frames > 4 * open[1]->frames &&
+      std::any_of(open.begin() + 1, open.end(), is_flats))
+    best = {open[0]};
   prefer(best, std::not_fn(is_result));
   if (best.empty()) return best;
   const Index most = best[0]->frames;
   // Check views and snapshots.
-  prefer(best, [&](const CatalogEntry* entry) { return entry->frames > 16 || 10 * entry->frames > most; });
+  prefer(best, [&](const CatalogEntry* entry) {
+    const bool is_check = !common_words(entry->words, {"align", "alignment", "check", "deg"}).empty();
+    return entry->frames > 16 || (is_check ? 4 : 10) * entry->frames > most;
+  });
   prefer(best,
          [&](const CatalogEntry* entry) { return entry->frames == most || !meaning_of(entry->words).is_plain(); });
   // A sample may be named like a flat. Then it has the most frames.

@@ -71,9 +71,17 @@ SeriesRole role_among(const std::set<Sense>& senses) {
 }  // namespace
 
 Meaning meaning_of(const Words& words, const Words& sample) {
+  // Beside post_mortem, post_mortem_flat has no place, but flat_post has.
+  const auto is_unknown = [](const std::string& word) { return !sense_of(word); };
+  const bool has_sample =
+      std::ranges::none_of(sample, is_unknown) || std::ranges::any_of(common_words(words, sample), is_unknown);
   Words own = words;
-  for (const std::string& word : sample)
-    if (const auto found = std::ranges::find(own, word); found != own.end()) own.erase(found);
+  for (const std::string& word : sample) {
+    const std::optional<Sense> sense = sense_of(word);
+    const bool is_place = sense == Sense::before || sense == Sense::middle || sense == Sense::after;
+    if (const auto found = std::ranges::find(own, word); found != own.end() && (has_sample || !is_place))
+      own.erase(found);
+  }
 
   // What a word says counts for less if the sample has that word too, and for least if it is only part of a word.
   std::set<Sense> senses, repeated, partial;

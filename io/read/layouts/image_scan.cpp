@@ -80,6 +80,7 @@ class FolderReader {
 
   void refuse(const std::vector<CatalogEntry*>& candidates) {
     std::vector<std::string> patterns;
+    patterns.reserve(candidates.size());
     for (const CatalogEntry* entry : candidates) patterns.push_back(entry->series.pattern);
     const std::string example = patterns.empty() ? catalog_[0].series.pattern : patterns[0];
     const std::string fact =
@@ -106,6 +107,10 @@ class FolderReader {
 
   void read_around(CatalogEntry& projections) {
     projections.role = SeriesRole::projections;
+    if (const Meaning name = meaning_of(projections.words, common_words(catalog_));
+        name.is_plain() && input_.format == Format::folder)
+      scan_.warnings.push_back(concat("taking ", projections.series.pattern,
+                                      " as the projections, though it is named as ", name_of(name.role)));
     scan_.projections.attempt([&] { open_projections(projections); });
     std::optional<Looks> looks;
     scan_.projections.attempt([&] { looks.emplace(scan_.projections.value.stack, scan_.projections.value.frames); });

@@ -58,7 +58,12 @@ class EdfHeader {
 
  private:
   // A brace within a value is followed by the value's semicolon.
-  static std::size_t closing_brace(std::string_view text) { return std::min(text.find("}\n"), text.find("}\r\n")); }
+  static std::size_t closing_brace(std::string_view text) {
+    for (std::size_t at = text.find('}'); at != std::string_view::npos; at = text.find('}', at + 1))
+      if (const std::size_t next = text.find_first_not_of(" \r", at + 1); next < text.size() && text[next] == '\n')
+        return at;
+    return std::string_view::npos;
+  }
 
   std::string file_;
   const EdfHeader* general_;

@@ -372,6 +372,9 @@ bool starts_like_tiff(std::string_view start) {
                              [&](std::string_view signature) { return start.starts_with(signature); });
 }
 
-OpenedImage open_tiff(File file) { return PageChain(file).into_image(std::move(file)); }
+OpenedImage open_tiff(File file) {
+  PageChain chain(file);
+  return std::move(chain).into_image(std::move(file));
+}
 
 }  // namespace hst
