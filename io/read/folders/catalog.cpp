@@ -109,19 +109,19 @@ void add_neighbours(Catalog& catalog, const std::string& pattern, std::vector<st
     catalog.emplace_back(entry_for(std::move(series), *root)).is_matched = false;
 }
 
-Words common_words(const Catalog& catalog) {
-  Words common = catalog[0].words;
+NameWords common_words(const Catalog& catalog) {
+  NameWords common = catalog[0].words;
   for (const CatalogEntry& entry : catalog) common = common_words(common, entry.words);
   return common;
 }
 
-Meaning meaning_beside(const CatalogEntry& entry, const Words& sample) {
+Meaning meaning_beside(const CatalogEntry& entry, const NameWords& sample) {
   const Meaning meaning = meaning_of(entry.words, sample), alone = meaning_of(entry.words);
   return !meaning.names_references() && alone.is_plain() && entry.words != sample ? alone : meaning;
 }
 
 Entries projection_candidates(Catalog& catalog) {
-  const Words common = common_words(catalog);
+  const NameWords common = common_words(catalog);
   const auto meaning = [&](const CatalogEntry* entry) { return meaning_of(entry->words, common); };
   const auto is_result = [&](const CatalogEntry* entry) { return entry->is_nested && meaning(entry).says_processed; };
   Entries open;

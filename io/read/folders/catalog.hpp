@@ -12,7 +12,7 @@ namespace hst {
 
 struct CatalogEntry {
   ImageSeries series;
-  Words words;             // Of its name, and of its folder's if that tells it from others.
+  NameWords words;         // Of its name, and of its folder's if that tells it from others.
   bool is_nested = false;  // It lies one folder down.
   bool is_matched = true;  // False for what only lies beside the files of a pattern.
   Index frames = 0;        // Judged by its first file.
@@ -34,10 +34,10 @@ Catalog catalog_of(const InputName& input, std::vector<std::string>& warnings);
 // Adds the other series of the folder that a pattern points into.
 void add_neighbours(Catalog& catalog, const std::string& pattern, std::vector<std::string>& warnings);
 
-Words common_words(const Catalog& catalog);
+NameWords common_words(const Catalog& catalog);
 
 // What an entry's name says beside the sample's words. It may be one of those alone, as white is beside white_oak.
-Meaning meaning_beside(const CatalogEntry& entry, const Words& sample);
+Meaning meaning_beside(const CatalogEntry& entry, const NameWords& sample);
 
 // The undecided entries that may be the projections, the likeliest first. Only one, if the folder is clear.
 std::vector<CatalogEntry*> projection_candidates(Catalog& catalog);

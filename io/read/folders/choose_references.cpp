@@ -17,7 +17,7 @@ Labels labels_of(const ImageSeries& series) {
   const auto of_path = [](std::string_view path) {
     Labels labels;
     for (const Range& number : numbers_in_name(path))
-      if (const Words words = words_in_name(path.substr(0, number.begin)); !words.empty())
+      if (const NameWords words = words_in_name(path.substr(0, number.begin)); !words.empty())
         labels.emplace(words.back(), part_of(path, number));
     return labels;
   };
@@ -34,7 +34,7 @@ void leave_out_other_scans(std::vector<ChosenReferences>& candidates, const Imag
     return std::ranges::count_if(labels_of(one.entry->series),
                                  [&](const auto& label) { return std::ranges::find(ours, label) != ours.end(); });
   };
-  std::map<Words, Index> most;
+  std::map<NameWords, Index> most;
   for (const ChosenReferences& one : candidates)
     most[one.entry->words] = std::max<Index>(most[one.entry->words], shared_labels(one));
   std::erase_if(candidates, [&](const ChosenReferences& one) {
@@ -58,7 +58,7 @@ Verdict verdict_on(const ChosenReferences& one, SeriesRole role, const Looks& lo
 
 }  // namespace
 
-std::vector<ChosenReferences> choose_references(Catalog& catalog, SeriesRole role, const Words& sample,
+std::vector<ChosenReferences> choose_references(Catalog& catalog, SeriesRole role, const NameWords& sample,
                                                 const ImageSeries* own, const Looks& looks,
                                                 std::vector<std::string>& warnings) {
   std::vector<ChosenReferences> candidates, chosen;

@@ -121,7 +121,7 @@ Verdict Looks::of(const CatalogEntry& entry, SeriesRole role, const Meaning& nam
   const double beam = best.level - dark_level_, signal = level_ - dark_level_;
   if (beam < signal / 2) return verdict(wrong, "they are much darker than the projections");
   // Under a beam that drifts, flats are like the projections next to them if the sample is faint.
-  if (beam < 1.03 * signal && name.place == Place::unsaid && is_a_projection(best))
+  if (beam < 1.03 * signal && name.place == PlaceInScan::unsaid && is_a_projection(best))
     return verdict(name.is_plain() ? doubtful : wrong, "they look like one of the projections");
   if (beam < 1.01 * signal && !name.is_plain()) return verdict(doubtful, "they are no brighter than the projections");
   return {.level = best.level};

@@ -39,7 +39,7 @@ std::optional<Sense> sense_of(std::string_view word) {
   return found == senses.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool has_word(const Words& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
+bool has_word(const NameWords& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
 
 // The role of a word that only contains one, as samplebak does, but also prefiltered.
 std::optional<Sense> sense_within(std::string_view word) {
@@ -49,8 +49,8 @@ std::optional<Sense> sense_within(std::string_view word) {
 }
 
 // The known words of a compound that has no others but the sample's, such as postflat or rodbak.
-std::optional<Words> parts_of_compound(std::string_view word, const Words& sample) {
-  std::vector<std::optional<Words>> up_to(word.size() + 1);
+std::optional<NameWords> parts_of_compound(std::string_view word, const NameWords& sample) {
+  std::vector<std::optional<NameWords>> up_to(word.size() + 1);
   up_to[0].emplace();
   for (std::size_t begin = 0; begin < word.size(); ++begin)
     for (std::size_t end = begin + 1; up_to[begin] && end <= word.size(); ++end) {
@@ -70,12 +70,12 @@ SeriesRole role_among(const std::set<Sense>& senses) {
 
 }  // namespace
 
-Meaning meaning_of(const Words& words, const Words& sample) {
+Meaning meaning_of(const NameWords& words, const NameWords& sample) {
   // Beside post_mortem, post_mortem_flat has no place, but flat_post has.
   const auto is_unknown = [](const std::string& word) { return !sense_of(word); };
   const bool has_sample =
       std::ranges::none_of(sample, is_unknown) || std::ranges::any_of(common_words(words, sample), is_unknown);
-  Words own = words;
+  NameWords own = words;
   for (const std::string& word : sample) {
     const std::optional<Sense> sense = sense_of(word);
     const bool is_place = sense == Sense::before || sense == Sense::middle || sense == Sense::after;
@@ -106,17 +106,17 @@ Meaning meaning_of(const Words& words, const Words& sample) {
   // Such darks belong to the flats.
   if (senses.contains(Sense::dark) && senses.contains(Sense::flat)) ++meaning.strangers;
   senses.merge(repeated);
-  meaning.place = senses.contains(Sense::after)    ? Place::after
-                  : senses.contains(Sense::before) ? Place::before
-                  : senses.contains(Sense::middle) ? Place::middle
-                                                   : Place::unsaid;
+  meaning.place = senses.contains(Sense::after)    ? PlaceInScan::after
+                  : senses.contains(Sense::before) ? PlaceInScan::before
+                  : senses.contains(Sense::middle) ? PlaceInScan::middle
+                                                   : PlaceInScan::unsaid;
   return meaning;
 }
 
-Words common_words(Words one, Words other) {
+NameWords common_words(NameWords one, NameWords other) {
   std::ranges::sort(one);
   std::ranges::sort(other);
-  Words both;
+  NameWords both;
   std::ranges::set_intersection(one, other, std::back_inserter(both));
   return both;
 }

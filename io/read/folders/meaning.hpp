@@ -8,13 +8,13 @@
 
 namespace hst {
 
-using Words = std::vector<std::string>;
+using NameWords = std::vector<std::string>;
 
-enum class Place { unsaid, before, middle, after };
+enum class PlaceInScan { unsaid, before, middle, after };
 
 struct Meaning {
   SeriesRole role = SeriesRole::undecided;  // Or flats or darks.
-  Place place = Place::unsaid;
+  PlaceInScan place = PlaceInScan::unsaid;
   Index strangers = 0;  // Words that are neither known nor the sample's. A role that is only part of a word is one.
   bool says_projections = false, says_processed = false;
 
@@ -24,9 +24,9 @@ struct Meaning {
 };
 
 // The sample's words mean nothing: white_oak_dark holds darks, where the projections are white_oak.
-Meaning meaning_of(const Words& words, const Words& sample = {});
+Meaning meaning_of(const NameWords& words, const NameWords& sample = {});
 
 // Those in both, as often as they are in both.
-Words common_words(Words one, Words other);
+NameWords common_words(NameWords one, NameWords other);
 
 }  // namespace hst

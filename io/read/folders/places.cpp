@@ -98,14 +98,14 @@ void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* co
 void find_positions(std::vector<PlacedFlats>& flats, Index count, const ProjectionFiles* files) {
   std::map<std::string, std::vector<PlacedFlats*>> unplaced;
   for (PlacedFlats& one : flats) {
-    const Index next = one.place == Place::after ? count : one.place == Place::middle ? count / 2 : 0;
+    const Index next = one.place == PlaceInScan::after ? count : one.place == PlaceInScan::middle ? count / 2 : 0;
     one.positions.assign(one.series->files.size(), static_cast<double>(next) - 0.5);
-    if (files == nullptr || one.place == Place::before || one.place == Place::after) continue;
+    if (files == nullptr || one.place == PlaceInScan::before || one.place == PlaceInScan::after) continue;
     const auto inside = [&](const NumberedFile& file) { return file.count > files->series.files.front().count; };
     if (shares_counter(*one.series, files->series) && std::ranges::any_of(one.series->files, inside))
       std::ranges::transform(one.series->files, one.positions.begin(),
                              [&](const NumberedFile& file) { return position_at(file.count, *files); });
-    else if (one.place == Place::unsaid && files->series.counter == ImageSeries::Counter::ones)
+    else if (one.place == PlaceInScan::unsaid && files->series.counter == ImageSeries::Counter::ones)
       unplaced[one.series->name].push_back(&one);
   }
   for (const auto& alike : unplaced) place_by_marks(alike.second, *files);

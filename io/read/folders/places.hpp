@@ -11,7 +11,7 @@ namespace hst {
 
 struct ProjectionFiles {
   ImageSeries series;
-  Words words;
+  NameWords words;
   std::vector<Range> planes;  // Of each file.
 };
 
@@ -21,7 +21,7 @@ void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* co
 
 struct PlacedFlats {
   const ImageSeries* series;
-  Place place;
+  PlaceInScan place;
   std::vector<double> positions;  // Of each file, as in FlatSeries.
 };
 

@@ -48,7 +48,7 @@ bool holds_file(const CatalogEntry& entry, const std::string& file) {
 // Where names tell the kinds apart, the best of this kind. Nothing, where they do not.
 Chosen choose_by_names(Catalog& catalog, SeriesRole role, const FoundScan& scan, const Looks& looks,
                        std::vector<std::string>& warnings) {
-  Words sample = common_words(catalog);
+  NameWords sample = common_words(catalog);
   const auto has_role = [&](const CatalogEntry& entry) { return meaning_of(entry.words, sample).role == role; };
   // As in flat_before and flat_after.
   if (std::ranges::none_of(catalog, has_role))
@@ -68,14 +68,14 @@ Chosen choose_by_names(Catalog& catalog, SeriesRole role, const FoundScan& scan,
     throw Error(concat(failed->series.pattern, " is of no use: ", failed->note));
   // The times of another scan mean nothing in this one.
   if (is_scan && ours == catalog.end())
-    for (ChosenReferences& one : chosen) one.name.place = Place::before;
+    for (ChosenReferences& one : chosen) one.name.place = PlaceInScan::before;
   return chosen;
 }
 
 // What the user names is taken, however it looks.
 Chosen choose_all(Catalog& catalog, const InputName& input, SeriesRole role, const Looks& looks,
                   std::vector<std::string>& warnings) {
-  const Words common = common_words(catalog);
+  const NameWords common = common_words(catalog);
   Chosen chosen;
   for (CatalogEntry& entry : catalog)
     if (const Meaning name = meaning_of(entry.words, catalog.size() > 1 ? common : entry.words);
@@ -90,7 +90,7 @@ Chosen choose_all(Catalog& catalog, const InputName& input, SeriesRole role, con
     });
   std::vector<std::string> patterns;
   for (const ChosenReferences& one : chosen) patterns.push_back(one.entry->series.pattern);
-  const auto is_unplaced = [](const ChosenReferences& one) { return one.name.place == Place::unsaid; };
+  const auto is_unplaced = [](const ChosenReferences& one) { return one.name.place == PlaceInScan::unsaid; };
   const auto is_unlike = [&](const ChosenReferences& one) { return one.entry->words != chosen[0].entry->words; };
   if (input.format == Format::folder && std::ranges::any_of(chosen, is_unplaced) &&
       std::ranges::any_of(chosen, is_unlike))

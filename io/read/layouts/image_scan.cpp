@@ -95,7 +95,7 @@ class FolderReader {
       scan_.projections.problem +=
           concat(". If they are one scan, '", all, "[:]' joins them in the order of their names");
     }
-    const Words common = common_words(catalog_);
+    const NameWords common = common_words(catalog_);
     for (CatalogEntry* entry : candidates) entry->note = "it may be the projections";
     for (CatalogEntry& entry : catalog_)
       if (const Meaning name = meaning_of(entry.words, common); entry.note.empty() && name.names_references()) {
@@ -209,7 +209,7 @@ Series read_image_frames(const InputName& input, const Observer& observer) {
   warn_of_unused(catalog, warnings);
 
   std::vector<ImageSeries> all;
-  const Words common = common_words(catalog);
+  const NameWords common = common_words(catalog);
   for (const CatalogEntry& entry : catalog) {
     if (entry.role == SeriesRole::unused) continue;
     const ImageSeries& series = all.emplace_back(entry.series);
