@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "hst/error.hpp"
+#include "hst/settings.hpp"
 #include "io/hdf5/node.hpp"
+#include "io/read/folders/listed_series.hpp"
 #include "io/read/input/angles.hpp"
 #include "io/read/input/names.hpp"
 #include "io/read/storage/stack.hpp"
@@ -72,6 +74,9 @@ struct FoundScan {
   bool flip_rows = false, flip_columns = false;
   std::optional<double> pixel_size_um, energy_kev, distance_m;
   std::vector<std::string> files, warnings;  // Besides those of the parts.
+  // Of a folder or a pattern.
+  std::vector<ListedSeries> listed_series;
+  std::shared_ptr<const struct ProjectionFiles> projection_files;
 };
 
 struct Layout {
@@ -82,10 +87,10 @@ struct Layout {
 extern const Layout data_exchange_layout, nxtomo_layout, diamond_layout, als_legacy_layout, bliss_layout;
 
 // The layout without a description in the file.
-FoundScan read_tiff_scan(const InputName& input);
+FoundScan read_image_scan(const InputName& input, const Settings& settings);
 
-// Tries every layout.
-FoundScan find_scan(const InputName& input);
+// Tries every layout. In a folder, the series that the settings name as flats or darks are no projections.
+FoundScan find_scan(const InputName& input, const Settings& settings = {});
 
 // The projections of the scan in an HDF5 file, or the dataset named or obvious there as it is stored. Only they, the
 // masks, the files and the warnings count.
