@@ -104,6 +104,11 @@ RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_
     const Index rows = should_cache_all(scan, machine) ? scan.rows : 0;
     kept = {{0, scan.rows}, rows, machine.less(cache_of(scan, rows))};
   }
+  // The survey reads a few rows of every frame, and no frame should be decoded twice.
+  if (kept.cached_rows == 0 && volume.chain.repairs() && !scan.decodes_rows_apart && should_cache_all(scan, machine)) {
+    const Machine rest = machine.less(cache_of(scan, scan.rows));
+    if (try_plan(with_cheap_rows(volume), rest, kept.reference_rows)) kept = {kept.reference_rows, scan.rows, rest};
+  }
   RunPlan plan{kept, finds_axis, std::nullopt, plan_passes(volume, kept)};
   if (range) plan.range = plan_passes(*range, kept);
   return plan;

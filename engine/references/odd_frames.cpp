@@ -42,7 +42,7 @@ std::vector<float> in_beams(const Sketch& frame, const Sketch& base, const Sketc
 
 // Takes the frames whose distance is far beyond the usual one out of `kept`, unless they are more than `most`.
 void drop_distant(std::vector<Index>& kept, const std::vector<double>& distances, double least, Index most) {
-  const double limit = std::max(least, 6 * quantile_of(distances, 0.499));
+  const double limit = std::max(least, 4 * quantile_of(distances, 0.499));
   std::vector<Index> near;
   for (std::size_t i = 0; i < kept.size(); ++i)
     if (distances[i] <= limit) near.push_back(kept[i]);

@@ -82,19 +82,31 @@ Index read_block_header(Cursor& cursor, Bytes out) {
   return static_cast<Index>(cursor.big_endian(4));
 }
 
-void decode_lz4(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
+// Whether the first bytes of `rest`, which is the end of `whole`, hold any of those wanted.
+bool is_wanted(Range wanted, Bytes whole, Bytes rest, Index bytes) {
+  return !Range{0, bytes}.shifted(std::ssize(whole) - std::ssize(rest)).within(wanted).empty();
+}
+
+void decode_some_lz4(ConstBytes in, Bytes out, Range wanted) {
+  const Bytes whole = out;
   Cursor cursor{in};
   const Index block_bytes = read_block_header(cursor, out);
   require(block_bytes > 0, "its block size is 0");
   while (!out.empty()) {
     const Bytes block = out.first(std::min(block_bytes, std::ssize(out)));
     const ConstBytes stored = cursor.take(cursor.big_endian(4));
-    stored.size() == block.size() ? copy_bytes(stored, block) : decode_lz4_block(stored, block);
+    if (is_wanted(wanted, whole, out, std::ssize(block)))
+      stored.size() == block.size() ? copy_bytes(stored, block) : decode_lz4_block(stored, block);
     out = out.subspan(block.size());
   }
 }
 
-void decode_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Scratch& scratch) {
+void decode_lz4(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
+  decode_some_lz4(in, out, {0, std::ssize(out)});
+}
+
+void decode_some_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Range wanted, Scratch& scratch) {
+  const Bytes whole = out;
   const Index element_bytes = parameter(filter, 2);
   const unsigned codec = parameter(filter, 4);
   require(element_bytes > 0 && std::ssize(out) % element_bytes == 0, "its element size is wrong");
@@ -107,15 +119,20 @@ void decode_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Scra
   while (std::ssize(out) >= 8 * element_bytes) {
     const Index bytes = std::min(block_elements, std::ssize(out) / element_bytes / 8 * 8) * element_bytes;
     ConstBytes bits = cursor.take(codec == bitshuffle_plain ? bytes : cursor.big_endian(4));
-    if (codec != bitshuffle_plain) {
+    const bool decodes = is_wanted(wanted, whole, out, bytes);
+    if (decodes && codec != bitshuffle_plain) {
       const Bytes block = scratch.block.get(bytes);
       codec == bitshuffle_lz4 ? decode_lz4_block(bits, block) : decode_zstd(filter, bits, block, scratch);
       bits = block;
     }
-    unshuffle_bits(bits, element_bytes, out.first(bytes), scratch.block_planes);
+    if (decodes) unshuffle_bits(bits, element_bytes, out.first(bytes), scratch.block_planes);
     out = out.subspan(bytes);
   }
   copy_bytes(cursor.take(out.size()), out);
+}
+
+void decode_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Scratch& scratch) {
+  decode_some_bitshuffle(filter, in, out, {0, std::ssize(out)}, scratch);
 }
 
 void decode_lzf(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
@@ -260,6 +277,10 @@ bool can_decode(const FilterPipeline& pipeline) {
          pipeline.size() <= 32;
 }
 
+bool decodes_in_parts(const FilterPipeline& pipeline) {
+  return pipeline.size() == 1 && (pipeline[0].id == ChunkFilter::lz4 || pipeline[0].id == ChunkFilter::bitshuffle);
+}
+
 void decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Bytes out,
                   Scratch& scratch) {
   const ConstBytes result = undo_filters(pipeline, skipped, stored, std::ssize(out), out, scratch);
@@ -267,8 +288,15 @@ void decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBy
 }
 
 ConstBytes decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Index chunk_bytes,
-                        Scratch& scratch) {
-  return undo_filters(pipeline, skipped, stored, chunk_bytes, {}, scratch);
+                        Range wanted, Scratch& scratch) {
+  if (!decodes_in_parts(pipeline) || skipped != 0)
+    return undo_filters(pipeline, skipped, stored, chunk_bytes, {}, scratch);
+  const Bytes out = scratch.decoded.get(chunk_bytes);
+  if (pipeline[0].id == ChunkFilter::lz4)
+    decode_some_lz4(stored, out, wanted);
+  else
+    decode_some_bitshuffle(pipeline[0], stored, out, wanted, scratch);
+  return out;
 }
 
 }  // namespace hst

@@ -33,14 +33,16 @@ struct ChunkFilter {
 using FilterPipeline = std::vector<ChunkFilter>;
 
 bool can_decode(const FilterPipeline& pipeline);
+// Whether a chunk consists of blocks, of which only those wanted need decoding.
+bool decodes_in_parts(const FilterPipeline& pipeline);
 
 // Undoes the filters whose bits in `skipped` are clear, and fills all of `out` or throws an Error that says what is
 // wrong with the chunk. `stored` may lie in `scratch.stored`, and `out` must not lie in the scratch.
 void decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Bytes out,
                   Scratch& scratch);
 
-// The same, with the result somewhere in `stored` or the scratch.
+// The same, with the result somewhere in `stored` or the scratch. Only its `wanted` bytes are sure to be set.
 ConstBytes decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Index chunk_bytes,
-                        Scratch& scratch);
+                        Range wanted, Scratch& scratch);
 
 }  // namespace hst

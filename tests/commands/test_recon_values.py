@@ -41,10 +41,9 @@ def test_a_dead_pixel_is_counted_and_spares_other_slices(column):
         for name in "data", "data_white":
             file["exchange"][name][:, 2, column] = 100
     got = volume_of("scan.h5", *CENTER)
-    assert warned("1 dead pixel,") and np.isfinite(got).all()
-    assert_same(got[[0, 1, 3]], want[[0, 1, 3]])
-    if column == 5:
-        assert_correct(got)
+    assert warned("1 bad pixel ")
+    assert np.array_equal(got[[0, 1, 3]], want[[0, 1, 3]])
+    assert_correct(got)
 
 
 @pytest.mark.parametrize("dtype, bad", [("u2", [0, 50]), ("f4", [0, 50, np.nan, np.inf])])

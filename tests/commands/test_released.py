@@ -63,8 +63,14 @@ def test_a_call_and_its_stored_settings_repeat_the_volume(name, call):
     run(*call, "-o", "called.h5")
     recon(call[1], "--config", Path(name).with_suffix(".toml"), "-o", "configured.h5", "--device", DEVICE)
     for again in "called.h5", "configured.h5":
-        assert_repeats(read_volume(again), read_volume(name))
         assert names_in(again) >= names_in(name)
+        if "vo" not in call:
+            assert_repeats(read_volume(again), read_volume(name))
+            continue
+        # 0.1.0 took most of this small ball for stripes, and the result has been corrected.
+        recon(*call[1:], "--stripes", "none", "-o", "ringed.h5", "--overwrite")
+        ringed = read_volume("ringed.h5")
+        assert error(read_volume(again), ringed) < 0.1 < error(read_volume(name), ringed)
 
 
 @pytest.mark.parametrize("archive, name, call", calls_of("hst-median", "hst-integrate"))

@@ -126,7 +126,7 @@ TEST_CASE("several devices give the volume and the warnings of one", "[sharing]"
   if (settings.stripes == Stripes::none) CHECK(std::is_sorted(steps.begin(), steps.end()));
   if (options.empty()) {
     REQUIRE(report.warnings.size() == 2);
-    CHECK_THAT(report.warnings[0], mentions("330 dead pixels"));
+    CHECK_THAT(report.warnings[0], mentions("330 bad pixels"));
     CHECK_THAT(report.warnings[1], mentions("330 projection values"));
   }
 }

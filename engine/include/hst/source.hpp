@@ -44,6 +44,8 @@ struct ScanInfo {
   } monitor;
   // Pixels that the scan or the user marks as bad, as row * columns + column, ascending.
   std::vector<Index> bad_pixels;
+  // A block is fetched whole, but only the rows wanted are decoded, so one look at a few rows of each is cheap.
+  bool decodes_rows_apart = false;
 
   Index flat_frames() const {
     Index frames = 0;

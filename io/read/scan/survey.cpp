@@ -227,6 +227,7 @@ class Surveyor {
       info.type = stack.type;
       info.block_projections = std::clamp<Index>(info.projections, 1, std::max<Index>(stack.block_planes, 1));
       info.block_rows = stack.block_rows;
+      info.decodes_rows_apart = stack.decodes_rows_apart;
       result_.storage = stack.storage;
       result_.compression = stack.compression;
     }

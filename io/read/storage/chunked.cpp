@@ -2,6 +2,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "filters/base/ranges.hpp"
 #include "hst/error.hpp"
 #include "io/base/file.hpp"
 #include "io/codecs/filters.hpp"
@@ -201,6 +202,17 @@ class ChunkedStack : public Stack {
            (at.columns + 1) * chunk.columns > whole.columns;
   }
 
+  Range bytes_spanned(const Selection& within) const {
+    const auto span_of_runs = [](const auto& runs) {
+      Range span{runs.front().from, runs.front().from};
+      for (const Run& run : runs) span = span_of(span, {run.from, run.from + run.count});
+      return span;
+    };
+    const Range planes = span_of_runs(within.planes), rows = span_of_runs(within.rows);
+    const Index height = chunking_.shape.rows, row_bytes = chunking_.shape.columns * sample_bytes(info().type);
+    return {(planes.begin * height + rows.begin) * row_bytes, ((planes.end - 1) * height + rows.end) * row_bytes};
+  }
+
   void read_chunk(const Shape& at, const Selection& within, const Target& target, Scratch& scratch) const {
     const Shape& shape = chunking_.shape;
     const Index bytes = sample_bytes(info().type);
@@ -218,7 +230,8 @@ class ChunkedStack : public Stack {
         std::byte* const out = target.row(planes.to, rows.to);
         decode_chunk(chunking_.filters, skipped, stored, Bytes(out, out + chunking_.bytes), scratch);
       } else {
-        const ConstBytes samples = decode_chunk(chunking_.filters, skipped, stored, chunking_.bytes, scratch);
+        const Range wanted = bytes_spanned(within);
+        const ConstBytes samples = decode_chunk(chunking_.filters, skipped, stored, chunking_.bytes, wanted, scratch);
         copy_selection(samples.data(), shape, bytes, within, target);
       }
     } catch (const Error& error) {
@@ -286,6 +299,9 @@ StackPtr open_chunked(Dataset dataset) {
     info.block_planes = std::min(chunking.shape.planes, info.shape.planes);
     info.block_rows = std::min(chunking.shape.rows, info.shape.rows);
     info.bytes_per_reader = 2 * chunking.bytes;
+    // The LZ4 filter's blocks are as large as the chunk, unless the writer chose otherwise.
+    info.decodes_rows_apart = decodes && chunking.shape.planes == 1 && decodes_in_parts(chunking.filters) &&
+                              chunking.filters[0].id == ChunkFilter::bitshuffle;
   }
   if (!decodes) return open_through_library(std::move(dataset));
   return std::make_shared<ChunkedStack>(std::move(dataset), std::move(chunking));

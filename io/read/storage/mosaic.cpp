@@ -175,6 +175,7 @@ StackPtr open_mosaic(StackInfo info, std::vector<MosaicSource> sources, std::vec
     if (!source.warnings.empty() && !std::exchange(warned, true)) add_new(info.warnings, source.warnings);
     if (!source.moved_file.empty()) info.moved_file = source.moved_file;
     if (source.compression != "none") info.compression = source.compression;
+    info.decodes_rows_apart = info.decodes_rows_apart || source.decodes_rows_apart;
     info.bytes_per_reader = std::max(info.bytes_per_reader, source.bytes_per_reader);
 
     for (const Tile* tile : tiles_of[number]) {

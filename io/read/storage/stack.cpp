@@ -99,6 +99,7 @@ StackPtr transposed(StackPtr stack) {
   StackInfo info = stack->info();
   std::swap(info.shape.planes, info.shape.rows);
   std::swap(info.block_planes, info.block_rows);
+  info.decodes_rows_apart = false;
   std::swap(info.missing_planes, info.missing_rows);
   info.single_image = false;
   info.storage += ", in sinogram order";

@@ -68,6 +68,7 @@ struct StackInfo {
   bool single_image = false;
   SampleType type = SampleType::float32;
   Index block_planes = 1, block_rows = 1, bytes_per_reader = 0;  // As in ScanInfo.
+  bool decodes_rows_apart = false;
 
   // The planes, and the rows, that lack some of their samples; in order, and apart from each other.
   std::vector<Range> missing_planes, missing_rows;
