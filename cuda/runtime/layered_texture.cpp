@@ -3,7 +3,7 @@
 namespace hst::gpu {
 
 LayeredTexture::LayeredTexture(const Stream& stream, const Shape& shape, const cudaChannelFormatDesc& format)
-    : shape_(shape) {
+    : shape_(shape), surface_(stream.device()->info.ordinal), texture_(stream.device()->info.ordinal) {
   const cudaExtent extent{narrow<std::size_t>(shape.columns), narrow<std::size_t>(shape.rows),
                           narrow<std::size_t>(shape.planes)};
   cudaArray_t array{};
@@ -11,6 +11,7 @@ LayeredTexture::LayeredTexture(const Stream& stream, const Shape& shape, const c
   const Index bytes = shape.size() * (format.x + format.y + format.z + format.w) / 8;
   stream.device()->meter.add(bytes);
   array_ = Buffer(array, bytes, [device = stream.device(), bytes](void* owned) {
+    const DeviceScope scope(device->info.ordinal, std::nothrow);
     cudaFreeArray(static_cast<cudaArray_t>(owned));
     device->meter.add(-bytes);
   });

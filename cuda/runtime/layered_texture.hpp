@@ -17,12 +17,14 @@ class LayeredTexture {
  private:
   template <auto destroy>
   struct Object {
+    int ordinal;
     unsigned long long handle = 0;
 
-    Object() = default;
+    explicit Object(int gpu) : ordinal(gpu) {}
     Object(const Object&) = delete;
     Object& operator=(const Object&) = delete;
     ~Object() {
+      const DeviceScope scope(ordinal, std::nothrow);
       if (handle != 0) destroy(handle);
     }
   };

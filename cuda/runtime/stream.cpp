@@ -4,19 +4,21 @@
 
 namespace hst::gpu {
 
-DeviceScope::DeviceScope(int ordinal) {
-  int current = 0;
-  HST_CUDA(cudaGetDevice(&current));
-  HST_CUDA(cudaSetDevice(ordinal));
-  // A thread that never chose a GPU reports number 0, and going back to that would open a context on it.
-  if (current != ordinal && current != 0) previous_ = current;
+void Stream::Destroy::operator()(cudaStream_t stream) const noexcept {
+  const DeviceScope scope(ordinal, std::nothrow);
+  cudaStreamDestroy(stream);
 }
 
-DeviceScope::~DeviceScope() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
+void Stream::Destroy::operator()(cudaEvent_t event) const noexcept {
+  const DeviceScope scope(ordinal, std::nothrow);
+  cudaEventDestroy(event);
 }
 
-Stream::Stream(std::shared_ptr<Device> device, cudaStream_t borrowed) : device_(std::move(device)), stream_(borrowed) {
+Stream::Stream(std::shared_ptr<Device> device, cudaStream_t borrowed)
+    : device_(std::move(device)),
+      owned_(nullptr, Destroy{device_->info.ordinal}),
+      stream_(borrowed),
+      done_(nullptr, Destroy{device_->info.ordinal}) {
   const DeviceScope scope = enter();
   if (borrowed == nullptr) {
     HST_CUDA(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
@@ -39,6 +41,7 @@ Buffer Stream::allocate(Index bytes) const {
   HST_CUDA(cudaMalloc(&data, std::max<Index>(bytes, 1)));
   device_->meter.add(bytes);
   return {data, bytes, [device = device_, bytes](void* owned) {
+            const DeviceScope freeing(device->info.ordinal, std::nothrow);
             cudaFree(owned);  // It waits for work that still uses the buffer.
             device->meter.add(-bytes);
           }};
@@ -52,7 +55,10 @@ Buffer Stream::allocate_pinned(Index bytes) const {
     cudaGetLastError();
     throw Error(concat("cannot pin ", size_text(bytes), " of host memory: ", cudaGetErrorString(status)));
   }
-  return {data, bytes, [](void* owned) { cudaFreeHost(owned); }};
+  return {data, bytes, [ordinal = device_->info.ordinal](void* owned) {
+            const DeviceScope freeing(ordinal, std::nothrow);
+            cudaFreeHost(owned);
+          }};
 }
 
 void Stream::copy(const Copy& copy) const {

@@ -4,21 +4,10 @@
 #include <memory>
 
 #include "cuda/runtime/check.hpp"
+#include "cuda/runtime/device_scope.hpp"
 #include "filters/device/backend.hpp"
 
 namespace hst::gpu {
-
-// Makes a GPU this thread's current one, and gives the host program its own back afterwards.
-class DeviceScope {
- public:
-  explicit DeviceScope(int ordinal);
-  ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-
- private:
-  int previous_ = -1;
-};
 
 // What the streams of one GPU share.
 struct Device {
@@ -51,8 +40,9 @@ class Stream {
 
  private:
   struct Destroy {  // Unchecked: it may run during unwinding.
-    void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
-    void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
+    int ordinal;
+    void operator()(cudaStream_t stream) const noexcept;
+    void operator()(cudaEvent_t event) const noexcept;
   };
   std::shared_ptr<Device> device_;
   std::unique_ptr<CUstream_st, Destroy> owned_;

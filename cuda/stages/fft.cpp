@@ -17,22 +17,28 @@ void check_cufft(cufftResult status, const char* doing) {
 
 class Handle {
  public:
-  Handle() { check_cufft(cufft_library().create(&handle_), "to start"); }
-  ~Handle() { cufft_library().destroy(handle_); }
+  explicit Handle(const Stream& stream) : ordinal_(stream.device()->info.ordinal) {
+    check_cufft(cufft_library().create(&handle_), "to start");
+  }
+  ~Handle() {
+    const DeviceScope scope(ordinal_, std::nothrow);
+    cufft_library().destroy(handle_);
+  }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
   cufftHandle get() const { return handle_; }
 
  private:
+  int ordinal_;
   cufftHandle handle_ = 0;
 };
 
 class Cufft final : public Fft {
  public:
-  Cufft(Stream& stream, const FftShape& shape) : stream_(stream) {
+  Cufft(Stream& stream, const FftShape& shape) : stream_(stream), forward_(stream) {
     Index work_bytes = plan(forward_, shape, shape.real ? CUFFT_R2C : CUFFT_C2C);
-    if (shape.real) work_bytes = std::max(work_bytes, plan(real_inverse_.emplace(), shape, CUFFT_C2R));
+    if (shape.real) work_bytes = std::max(work_bytes, plan(real_inverse_.emplace(stream), shape, CUFFT_C2R));
     work_area_ = stream.allocate(work_bytes);  // Ours, so that it counts against the budget.
     check_cufft(cufft_.set_work_area(forward_.get(), work_area_.as<void>()), "to plan");
     if (shape.real) check_cufft(cufft_.set_work_area(real_inverse_->get(), work_area_.as<void>()), "to plan");
