@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/api/enough_memory.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/devices/device_list.hpp"
 #include "engine/settings/table.hpp"
@@ -57,7 +58,7 @@ void judge_counts(const Settings& settings, const PassCounts& counts, const Obse
 }  // namespace
 
 Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer)
-    : finds_axis(needs_axis_search(settings)), main(trial_job(scan, settings, observer)) {
+    : asked(settings), finds_axis(needs_axis_search(settings)), main(trial_job(scan, settings, observer)) {
   if (is_integer(settings.dtype) && !settings.range) {
     range = main.job;
     range->inspector = range_meter = std::make_shared<RangeMeter>(main.job.slices);
@@ -66,6 +67,10 @@ Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& obser
     range->has_sink = false;
   }
   if (settings.sweep) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
+}
+
+RunPlan Jobs::plan(const Machine& machine) const {
+  return naming_enough(*this, machine, [&] { return plan_run(main.job, range, finds_axis, machine); });
 }
 
 Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
@@ -84,7 +89,8 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   times_.add("check the frames", watch_.lap());
   const bool finds_axis = jobs_.finds_axis;
   if (finds_axis) {
-    settled = find_axis(session_, Jobs(session_.scan(), settled).main.job, settled);
+    settled = naming_enough(jobs_, machine_,
+                            [&] { return find_axis(session_, Jobs(session_.scan(), settled).main.job, settled); });
     times_.add("find the axis", watch_.lap());
   }
   if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))

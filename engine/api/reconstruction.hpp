@@ -14,8 +14,10 @@ struct Jobs {
   // Makes every check that needs neither a device nor a frame. Without a centre, it takes a trial one.
   Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
 
-  RunPlan plan(const Machine& machine) const { return plan_run(main.job, range, finds_axis, machine); }
+  // A refusal names budgets that are enough.
+  RunPlan plan(const Machine& machine) const;
 
+  Settings asked;
   bool finds_axis;
   VolumeJob main;
   std::shared_ptr<SweepScorer> scorer;

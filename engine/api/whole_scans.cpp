@@ -13,6 +13,14 @@ Settings checked(Settings settings) {
   return settings;
 }
 
+// The warning, if there is cause for one.
+std::string ignored_references(const ScanInfo& scan, const Settings& settings) {
+  const bool has_flats = !scan.flats.empty(), has_darks = scan.darks > 0;
+  if (settings.input == InputKind::counts || (!has_flats && !has_darks)) return "";
+  return concat("the ", has_flats ? "flats" : "", has_flats && has_darks ? " and " : "", has_darks ? "darks" : "",
+                " are ignored, since the input ", find_setting("input").get(settings), " is corrected already");
+}
+
 }  // namespace
 
 void set(Settings& settings, std::string_view name, std::string_view value) { find_setting(name).set(settings, value); }
@@ -50,8 +58,13 @@ Report Engine::reconstruct(const Scan& scan, const std::function<AnyView(const V
   const Operation operation(*state_, settings_);
   const ArraySource source(*state_, scan);
   ArraySink sink(*state_, scan, volume_for);
-  return Reconstruction(std::array<Backend*, 1>{&state_->backend()}, operation.budgets(), source, settings_, observer)
-      .complete(sink);
+  const std::string ignored = ignored_references(source.info(), settings_);
+  if (!ignored.empty()) observer.warn(ignored);
+  Report report =
+      Reconstruction(std::array<Backend*, 1>{&state_->backend()}, operation.budgets(), source, settings_, observer)
+          .complete(sink);
+  if (!ignored.empty()) report.warnings.insert(report.warnings.begin(), ignored);
+  return report;
 }
 
 Report Engine::reconstruct(const Source& source, Sink& sink, const Observer& observer) {

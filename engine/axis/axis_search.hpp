@@ -8,6 +8,8 @@
 
 namespace hst {
 
+inline constexpr double angle_reach_deg = 7;  // A little more than the start may be off.
+
 struct AxisQuestion {
   const Job& job;  // That of the volume, about the start.
   Axis start;      // In raw pixels.

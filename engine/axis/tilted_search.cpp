@@ -7,8 +7,6 @@
 namespace hst {
 namespace {
 
-constexpr double angle_reach_deg = 7;  // A little more than the start may be off.
-
 struct Freedom {
   std::string_view name;
   double Focus::*value;

@@ -29,13 +29,13 @@ std::optional<Index> number_after(const std::string& path, std::string_view key)
 }
 
 // This process's cgroup folders, in both versions of the interface, with their parents, whose limits hold too.
-std::vector<std::string> cgroup_folders() {
+std::vector<std::string> cgroup_folders(const std::string& system) {
   std::vector<std::string> folders;
-  std::ifstream file("/proc/self/cgroup");
+  std::ifstream file(system + "/proc/self/cgroup");
   for (std::string line; std::getline(file, line);) {
     const std::size_t first = line.find(':'), second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
-    const std::string root = "/sys/fs/cgroup/" + line.substr(first + 1, second - first - 1);
+    const std::string root = system + "/sys/fs/cgroup/" + line.substr(first + 1, second - first - 1);
     for (std::string path = line.substr(second + 1); path.starts_with('/'); path.erase(path.rfind('/')))
       folders.push_back(root + path);
     folders.push_back(root);
@@ -51,17 +51,17 @@ int usable_cores() {
   const auto obey = [&](std::optional<Index> quota, std::optional<Index> period) {
     if (quota && period > 0) cores = std::min(cores, ceil_div(*quota, *period));
   };
-  for (const std::string& folder : cgroup_folders()) {
+  for (const std::string& folder : cgroup_folders("")) {
     obey(number_in(folder + "/cpu.max"), number_in(folder + "/cpu.max", 1));
     obey(number_in(folder + "/cpu.cfs_quota_us"), number_in(folder + "/cpu.cfs_period_us"));
   }
   return static_cast<int>(std::max<Index>(cores, 1));
 }
 
-Index free_host_bytes() {
-  const auto available_kib = number_after("/proc/meminfo", "MemAvailable:");
+Index free_host_bytes(const std::string& system) {
+  const auto available_kib = number_after(system + "/proc/meminfo", "MemAvailable:");
   Index bytes = available_kib ? *available_kib * kib : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const std::string& folder : cgroup_folders()) {
+  for (const std::string& folder : cgroup_folders(system)) {
     const auto obey = [&](const char* limit_file, const char* usage_file, const std::string& prefix) {
       const auto limit = number_in(folder + limit_file);
       if (!limit) return;
@@ -71,6 +71,7 @@ Index free_host_bytes() {
       bytes = std::min(bytes, *limit - std::max<Index>(number_in(folder + usage_file).value_or(0) - cached, 0));
     };
     obey("/memory.max", "/memory.current", "");
+    obey("/memory.high", "/memory.current", "");  // Above it, the process is slowed to a crawl.
     obey("/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_");
   }
   return std::max<Index>(bytes, 0);

@@ -1,6 +1,8 @@
 // What this process may use of the machine.
 #pragma once
 
+#include <string>
+
 #include "hst/index.hpp"
 
 namespace hst {
@@ -8,7 +10,7 @@ namespace hst {
 // Cores within the affinity mask and the cgroup's quota.
 int usable_cores();
 
-// Memory that can be had without swapping, within the cgroup's limit.
-Index free_host_bytes();
+// Memory that can be had without swapping, within the cgroup's limits. `system` is where /proc and /sys lie.
+Index free_host_bytes(const std::string& system = "");
 
 }  // namespace hst

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "engine/devices/shortage.hpp"
 #include "engine/pipeline/pipeline.hpp"
 #include "filters/base/ranges.hpp"
 
@@ -27,13 +28,7 @@ Index frame_bytes(const ScanInfo& frames) { return frames.rows * frames.columns 
 FramePass::FramePass(const Source& source, Index result_bytes, Machine machine)
     : source_(source), result_bytes_(result_bytes), machine_(std::move(machine)) {
   const ScanInfo& frames = source.info();
-  if (const Footprint least = footprint_with(1, 1); !machine_.fits(least)) {
-    const bool host = machine_.host_share_of(least) > machine_.host_bytes;
-    throw Error(concat(
-        "one frame of ", frames.name, " needs ", size_text(host ? machine_.host_share_of(least) : least.on_device()),
-        host ? " of memory, and " : " on the GPU, and ", size_text(host ? machine_.host_bytes : machine_.device_bytes),
-        " may be used", host ? "; raise --memory" : ""));
-  }
+  require_room(machine_, footprint_with(1, 1), "one frame of " + frames.name);
   // Pinning memory takes time, so a batch is only large enough to hide the cost of starting it. Room for three lets
   // reading, computing and writing overlap.
   constexpr Index batch_bytes = 8 * mib, most_slots = 16;

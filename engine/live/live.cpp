@@ -1,9 +1,12 @@
 // Pushes copy frames into a ring of slots. A worker takes them from there to the window, and requests read the window.
 #include "hst/live.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <thread>
+#include <tuple>
 
 #include "engine/devices/budgets.hpp"
 #include "engine/devices/open_device.hpp"
@@ -85,6 +88,7 @@ class Live::State {
   // Runs `use` once the window has every frame pushed so far, and keeps the worker out of it meanwhile.
   template <class Use>
   LiveStatus with_window(const Use& use) {
+    refuse_fork();
     refuse_callback(window_mutex_);
     catch_up();
     const auto held = lock_of(window_mutex_);
@@ -102,11 +106,16 @@ class Live::State {
     if (warned_) observer_.warn(doubt);
   }
 
+  // Whether this process was forked from the one that has the worker.
+  bool is_inherited() const { return process_ != getpid(); }
+
   LiveStatus status() const {
+    refuse_fork();
     const std::lock_guard lock(mutex_);
     return status_;
   }
   Memory admit(std::string_view name, const AnyConstView& array) const {
+    refuse_fork();
     return hst::admit(machine_.device, stream_, name, array);
   }
   Shape volume_shape(Index bin) const { return memory_.window.volume_shape(bin); }
@@ -132,6 +141,9 @@ class Live::State {
     }
   };
 
+  void refuse_fork() const {
+    if (is_inherited()) throw UsageError("a live engine does not survive a fork; make another in the child process");
+  }
   static void refuse_callback(const OwnedMutex& owned) {
     if (owned.holder == std::this_thread::get_id())
       throw UsageError("a callback must not call the live engine that called it");
@@ -249,6 +261,7 @@ class Live::State {
     }
   }
 
+  const pid_t process_ = getpid();
   const LiveSpec spec_;
   const LiveJob job_;
   const Observer observer_;
@@ -286,7 +299,9 @@ Cut Cut::across(int dimension, double position) {
 
 Live::Live(const LiveSpec& spec, const Settings& settings, Observer observer, void* cuda_stream)
     : state_(std::make_unique<State>(spec, settings, std::move(observer), cuda_stream)) {}
-Live::~Live() = default;
+Live::~Live() {
+  if (state_ && state_->is_inherited()) std::ignore = state_.release();  // It would wait for the worker forever.
+}
 Live::Live(Live&&) noexcept = default;
 Live& Live::operator=(Live&&) noexcept = default;
 

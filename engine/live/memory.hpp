@@ -1,6 +1,7 @@
 // All that a live engine keeps on its device.
 #pragma once
 
+#include "engine/devices/shortage.hpp"
 #include "engine/live/window.hpp"
 
 namespace hst {
@@ -19,13 +20,11 @@ struct LiveMemory {
 
   // Refuses what cannot fit, before anything is allocated.
   static Machine checked(Machine machine, const LiveJob& job, const LiveSpec& spec) {
-    const auto needed = footprint_of<LiveMemory>(machine, job, spec);
-    if (machine.fits(needed)) return machine;
-    const bool gpu = machine.device.is_gpu && needed.on_device() > machine.device_bytes;
-    throw Error(concat("a window of ", count_text(spec.window, "projection"), " and a queue of ", spec.queue, " need ",
-                       size_text(gpu ? needed.on_device() : machine.host_share_of(needed)), " of ",
-                       gpu ? "GPU" : "host", " memory, but the budget is ",
-                       size_text(gpu ? machine.device_bytes : machine.host_bytes), "; shorten them, or set bin"));
+    const std::string work =
+        concat("a window of ", count_text(spec.window, "projection"), " with a queue of ", spec.queue);
+    check_budgets(machine, work, "shorten them, or set bin",
+                  [&](const Machine& tried) { require_room(tried, footprint_of<LiveMemory>(tried, job, spec), work); });
+    return machine;
   }
 
   LiveWindow window;

@@ -20,6 +20,7 @@ SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const R
       counted_up_to_(plan.batch_count(), first_counted_row) {
   const Shape slab{plan.slab_planes, job.shape().rows, job.shape().columns};
   if (job.type != SampleType::float32) unconverted_ = arena.take<float>(slab.size());
+  if (plan.approach.projector) statistics_ = arena.take<Statistics>(slab.planes);
   if (job.inspector) look_ = job.inspector->bind(slab, arena);
   if (plan.machine.device.is_gpu) arena.reserve_on_device(gpu_scratch_bytes);
   // The lists of angles, weights, batches and the like.
@@ -54,8 +55,18 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
       {cleaned, slab.rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop, book_time});
 }
 
+void SlabBuilder::require_finite(View<const float> values) const {
+  backend_->statistics(values, statistics_.data);
+  for (const Statistics& slice : backend_->download(statistics_.data, values.shape.planes))
+    if (slice.non_finite > 0)
+      throw Error(concat(job_.scan.name,
+                         ": the volume is not finite, since its values pass the range of float32; "
+                         "check --input, the scale of the frames and --pixel-size"));
+}
+
 void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& scale) {
   const View<float> values = values_of(slab, slot);
+  if (statistics_.count > 0) require_finite(values);
   if (look_) look_(values, slab.planes);
   const auto convert = [&]<class Stored>(Stored) {
     backend_->map({Quantize<Stored>{dense_view(reinterpret_cast<Stored*>(slot), values.shape), values,

@@ -5,6 +5,7 @@
 #include "engine/references/references.hpp"
 #include "filters/base/stopwatch.hpp"
 #include "hst/sink.hpp"
+#include "hst/statistics.hpp"
 
 namespace hst {
 
@@ -33,6 +34,7 @@ class SlabBuilder {
 
  private:
   View<float> values_of(const Slab& slab, std::byte* slot) const;
+  void require_finite(View<const float> values) const;
 
   Backend* backend_;
   const Job& job_;
@@ -43,6 +45,7 @@ class SlabBuilder {
   MethodStep method_;
   Inspector::Look look_;
   Allocation<float> unconverted_;
+  Allocation<Statistics> statistics_;  // Of each slice of a volume.
   Counter* clipped_;
   std::vector<Index> counted_up_to_;  // For each batch, the raw row.
 };

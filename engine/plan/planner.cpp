@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/devices/shortage.hpp"
 #include "engine/pipeline/pipeline.hpp"
 #include "engine/pipeline/slab_builder.hpp"
 #include "filters/base/ranges.hpp"
@@ -170,15 +171,8 @@ std::optional<Plan> try_plan(const Job& job, const Machine& machine, Range refer
 
 Plan make_plan(const Job& job, const Machine& machine, Range reference_rows) {
   Plan plan = Planner(job, machine, reference_rows).plan();
-  if (machine.fits(plan.footprint)) return plan;
-  const bool host = machine.host_share_of(plan.footprint) > machine.host_bytes;
-  // Buffers that are sized as a share of the budget grow with it.
-  const auto bytes_in = [&](const Footprint& used) { return host ? machine.host_share_of(used) : used.on_device(); };
-  const Index needed = bytes_in(machine.taken + plan.footprint);
-  const Index budget = bytes_in(machine.taken) + (host ? machine.host_bytes : machine.device_bytes);
-  throw Error(concat(job.scan.name, ": one slice needs at least ", size_text(needed), " (", needed, " bytes) of ",
-                     host ? "host" : "GPU", " memory, but the budget is ", size_text(budget), "; raise ",
-                     host ? "--memory" : "--gpu-memory", ", or ask for less with --bin, --region or --slices"));
+  require_room(machine, plan.footprint, job.scan.name + ": one slice");
+  return plan;
 }
 
 }  // namespace hst

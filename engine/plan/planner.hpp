@@ -8,7 +8,7 @@ namespace hst {
 // The plan counts the references of `reference_rows`, which must include the job's. Empty if not even one plane fits.
 std::optional<Plan> try_plan(const Job& job, const Machine& machine, Range reference_rows);
 
-// Then it throws, with the bytes needed and the option that gives them.
+// Then it throws a Shortage.
 Plan make_plan(const Job& job, const Machine& machine, Range reference_rows);
 
 }  // namespace hst

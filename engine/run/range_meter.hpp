@@ -29,7 +29,7 @@ class RangeMeter final : public Inspector {
 
   Interval range() const {
     if (total_.finite == 0) return {0, 1};
-    if (total_.max == total_.min) return {total_.min, total_.min + std::max(1.0F, std::abs(total_.min))};
+    if (total_.max - total_.min < 1e-30F) return {total_.min, total_.min + std::max(1.0F, std::abs(total_.min))};
     // The slices between may reach a little further.
     const double allowance = skip_ > 1 ? (double{total_.max} - total_.min) / 20 : 0;
     return {total_.min - allowance, total_.max + allowance};

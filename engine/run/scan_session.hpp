@@ -30,9 +30,8 @@ class ScanSession {
 
   // A search plans its passes as it goes, for the first device and what its own memory leaves.
   Machine machine() const;
-  Passes plan_aside(const Job& job) const {
-    return plan_passes(job, {kept_.reference_rows, kept_.cached_rows, machine()});
-  }
+  Kept aside() const { return {kept_.reference_rows, kept_.cached_rows, machine()}; }
+  Passes plan_aside(const Job& job) const { return plan_passes(job, aside()); }
 
   // Takes memory out of machine() for as long as it lives. Holds end in the reverse order.
   class Hold {

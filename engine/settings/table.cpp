@@ -74,7 +74,7 @@ constexpr Setting table[] = {
                                      Scope::files),
     row<&Settings::skip_missing, parse_boolean>(
         {scan, "skip-missing", "", "Reconstruct a scan that was cut short from the frames that exist."}, Scope::files),
-    row<&Settings::pixel_size_um, parse_positive>(
+    row<&Settings::pixel_size_um, parse_quantity>(
         {scan, "pixel-size", "MICRONS", "Size of a detector pixel at the sample, in place of the scan's."}),
     row<&Settings::bin, parse_count<64>>(
         {scan, "bin", "F", "Average F x F pixels before the logarithm. What is left at the far edges is dropped."}),
@@ -101,13 +101,13 @@ constexpr Setting table[] = {
     choice<&Settings::stripes>({cleaning, "stripes", "none|vo|wavelet",
                                 "Remove the stripes that become rings. Real features centred on the axis suffer too."},
                                Scope::whole_scans),
-    row<&Settings::paganin, parse_positive>(
+    row<&Settings::paganin, parse_quantity>(
         {cleaning, "paganin", "DELTA_BETA", "Retrieve phase by Paganin's method. The result is still attenuation."}),
     row<&Settings::unsharp, parse_unsharp>(
         {cleaning, "unsharp", "AMOUNT,SIGMA",
          "Sharpen the projections after that, such as 0.5,1. Sigma is in binned pixels."}),
-    row<&Settings::energy_kev, parse_positive>({cleaning, "energy", "KEV", "Photon energy, in place of the scan's."}),
-    row<&Settings::distance_m, parse_positive>(
+    row<&Settings::energy_kev, parse_quantity>({cleaning, "energy", "KEV", "Photon energy, in place of the scan's."}),
+    row<&Settings::distance_m, parse_quantity>(
         {cleaning, "distance", "METRES", "From the sample to the detector, in place of the scan's."}),
 
     row<&Settings::center, parse_position>(
@@ -161,7 +161,7 @@ constexpr Setting table[] = {
                               "Attenuation per raw pixel or per cm. auto is cm if the pixel size is known."}),
     row<&Settings::dtype, parse_dtype>({output, "dtype", "float32|float16|uint16|uint8", "Number type of the volume."},
                                        Scope::whole_scans),
-    row<&Settings::range, parse_interval>(
+    row<&Settings::range, parse_value_range>(
         {output, "range", "LO:HI", "Values that an integer type spans; by default taken from the data."}),
     row<&Settings::parts, parse_count<256>>(
         {output, "parts", "N", "Part files of an HDF5 volume, written side by side; 1 is a single file."}, Scope::files,

@@ -1,6 +1,7 @@
 #include "engine/settings/values.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "engine/settings/parse.hpp"
@@ -27,8 +28,22 @@ double parse_tilt(std::string_view text) { return parse_within(text, 90, "the ti
 double parse_roll(std::string_view text) { return parse_within(text, 45, "the roll, in degrees,"); }
 double parse_position(std::string_view text) { return parse_within(text, 2 * max_detector_side, "a pixel position"); }
 
+double parse_quantity(std::string_view text) {
+  const double value = parse_positive(text);
+  if (value < 1e-12 || value > 1e12) throw UsageError(concat("expected a number from 1e-12 to 1e12, not ", value));
+  return value;
+}
+
+Interval parse_value_range(std::string_view text) {
+  const Interval range = parse_interval(text);
+  // The volume is scaled in single precision.
+  if (!(std::max({-range.low, range.high, range.high - range.low, 65535 / (range.high - range.low)}) <= FLT_MAX))
+    throw UsageError(concat("the range '", text, "' is too wide or too narrow for float32"));
+  return range;
+}
+
 double parse_cutoff(std::string_view text) {
-  const double cutoff = parse_positive(text);
+  const double cutoff = parse_quantity(text);
   if (cutoff > 1) throw UsageError(concat("the cut-off is a fraction of Nyquist, at most 1, not ", cutoff));
   return cutoff;
 }
@@ -81,7 +96,7 @@ std::vector<AxisParameter> parse_axis_parameters(std::string_view text) {
 Unsharp parse_unsharp(std::string_view text) {
   const auto parts = split(text, ',');
   if (parts.size() != 2) throw UsageError(concat("expected AMOUNT,SIGMA, such as 0.5,1, not '", text, "'"));
-  const Unsharp unsharp{parse_positive(parts[0]), parse_positive(parts[1])};
+  const Unsharp unsharp{parse_quantity(parts[0]), parse_quantity(parts[1])};
   if (std::max(unsharp.amount, unsharp.sigma) > 100) throw UsageError("the amount and sigma can be at most 100");
   return unsharp;
 }

@@ -1,15 +1,19 @@
 #include "filters/base/thread_pool.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 namespace hst {
 
 struct ThreadPool::State {
+  const pid_t process = getpid();  // A forked child has none of the helpers.
   std::mutex one_loop, mutex;
   std::condition_variable_any started, finished;
   const std::function<void(Index, int)>* body = nullptr;  // Null between loops.
@@ -48,12 +52,18 @@ ThreadPool::ThreadPool(int threads) : state_(std::make_unique<State>()) {
         [state = state_.get(), thread](const std::stop_token& stop) { state->help(stop, thread); });
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  if (state_->process != getpid()) std::ignore = state_.release();  // It would wait for them forever.
+}
 
 int ThreadPool::size() const { return static_cast<int>(state_->helpers.size()) + 1; }
 
 void ThreadPool::for_each(Index count, const std::function<void(Index, int)>& body) {
   State& state = *state_;
+  if (state.process != getpid()) {
+    for (Index task = 0; task < count; ++task) body(task, 0);
+    return;
+  }
   const std::lock_guard one_loop(state.one_loop);
   std::unique_lock lock(state.mutex);
   state.body = &body;

@@ -1,6 +1,7 @@
 #include "filters/cpu/cpu_backend.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -52,6 +53,13 @@ class CpuBackend final : public Backend {
   DeviceInfo device_;
 };
 
+// malloc keeps freed memory for the thread that had it, where the next pass cannot use it and no budget counts it.
+void return_pages(void* data, Index bytes) {
+  const Index page = sysconf(_SC_PAGESIZE), address = reinterpret_cast<std::intptr_t>(data);
+  const Index skipped = round_up(address, page) - address, whole = (bytes - skipped) / page * page;
+  if (whole >= 64 * kib) madvise(static_cast<std::byte*>(data) + skipped, whole, MADV_DONTNEED);  // Only a hint.
+}
+
 }  // namespace
 
 Buffer cpu::Queue::allocate(Index bytes) const {
@@ -63,6 +71,7 @@ Buffer cpu::Queue::allocate(Index bytes) const {
   if (alignment == huge_page) madvise(data, bytes, MADV_HUGEPAGE);  // Only a hint.
   meter->add(bytes);
   return {data, bytes, [counted = meter, bytes](void* owned) {
+            return_pages(owned, bytes);
             std::free(owned);
             counted->add(-bytes);
           }};

@@ -1,0 +1,78 @@
+#include "engine/api/enough_memory.hpp"
+
+#include <algorithm>
+
+#include "engine/axis/axis_search.hpp"
+#include "engine/axis/find_axis.hpp"
+#include "engine/axis/focus_meter.hpp"
+
+namespace hst {
+namespace {
+
+bool aligns(const Settings& settings, AxisParameter parameter) {
+  return std::count(settings.align.begin(), settings.align.end(), parameter) > 0;
+}
+
+// Larger angles reach more rows, joining the half turns widens the rows, and an axis near the edge the slices too.
+std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings) {
+  Settings found = with_trial_center(scan, settings);
+  found.align.clear();
+  const auto widen = [](double& angle, double most) {
+    angle = std::copysign(std::min(std::abs(angle) + angle_reach_deg, most), angle);
+  };
+  if (aligns(settings, AxisParameter::tilt)) widen(found.tilt_deg, 89);
+  if (aligns(settings, AxisParameter::roll)) widen(found.roll_deg, 44);
+  std::vector<Jobs> findings;
+  const auto add = [&] {
+    try {
+      findings.emplace_back(scan, found);
+    } catch (const UsageError&) {
+      // No budget would help with such an axis.
+    }
+  };
+  add();
+  const double start = *found.center;
+  if (!settings.center || aligns(settings, AxisParameter::center))
+    for (const double center : {scan.columns / 4.0, 1.0 * settings.bin}) {
+      found.center = center;
+      add();
+    }
+  if (settings.half_acquisition == HalfAcquisition::automatic && settings.tilt_deg == 0) {
+    found.center = start;
+    found.half_acquisition = HalfAcquisition::blend;
+    add();
+  }
+  return findings;
+}
+
+// It holds opposite views, a sinogram and the sums of some of them, beside a pass over whole frames.
+void plan_upright_search(const Job& volume, Kept kept) {
+  const ScanInfo& scan = volume.scan;
+  const Index rows = std::clamp<Index>(8 * scan.rows, 512, 2048) + std::min<Index>(scan.projections, 4096);
+  kept.machine = kept.machine.less(
+      {.host = rows * scan.columns * bytes_of<float> + std::max<Index>(kept.machine.host_bytes / 8, 0)});
+  plan_passes(search_job(volume, 1, volume.projections, {0, scan.rows}), kept);
+}
+
+}  // namespace
+
+void check_for_any_axis(const Jobs& trial, const Machine& machine) {
+  const ScanInfo& scan = trial.main.job.scan;
+  const Settings& settings = trial.asked;
+  const bool searches = needs_axis_search(settings);
+  const bool tilted = settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) ||
+                      (settings.sweep && settings.sweep->parameter == AxisParameter::tilt);
+  const std::vector<Jobs> findings = costliest_findings(scan, settings);
+  const auto plan_all = [&](const Machine& tried) {
+    Kept kept = plan_run(trial.main.job, trial.range, trial.finds_axis, tried).kept;
+    kept.machine.devices = 1;
+    if (searches) tilted ? FocusMeter::plan_largest(trial.main.job, kept) : plan_upright_search(trial.main.job, kept);
+    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.finds_axis, tried);
+  };
+  check_budgets(
+      machine, concat(scan.name, searches ? ": finding the axis and making one slice" : ": one slice"),
+      searches ? "give the axis, or ask for less with --bin" : "ask for less with --bin, --region or --slices",
+      plan_all);
+}
+
+}  // namespace hst
