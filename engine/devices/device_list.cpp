@@ -69,7 +69,7 @@ void DeviceList::add(std::unique_ptr<Backend> backend) {
 // All follow one plan, which a display adapter or a GPU filled by another job would spoil.
 void DeviceList::add_peers(Index most, const Observer& observer) {
   std::vector<std::future<std::unique_ptr<Backend>>> peers;
-  const Index gpus = std::min<Index>(most, visible_gpus());
+  const Index gpus = std::min<Index>(most, std::ssize(visible_gpus()));
   for (Index number = 1; number < gpus; ++number) peers.push_back(start_opening(concat("cuda:", number)));
   const Backend& first = *backends_.front();
   for (Index number = 1; number <= std::ssize(peers); ++number) {

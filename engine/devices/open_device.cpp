@@ -55,14 +55,23 @@ std::vector<std::string> split_devices(std::string_view device) {
   return names;
 }
 
-int visible_gpus() {
-  if (HST_WITH_CUDA == 0) return 0;
+std::vector<std::string> visible_gpus() {
+  if (HST_WITH_CUDA == 0) return {};
   const std::unique_ptr<void, int (*)(void*)> driver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NODELETE), dlclose);
-  if (!driver) return 0;
+  if (!driver) return {};
   const auto start = reinterpret_cast<int (*)(unsigned flags)>(dlsym(driver.get(), "cuInit"));
   const auto get_count = reinterpret_cast<int (*)(int* count)>(dlsym(driver.get(), "cuDeviceGetCount"));
+  const auto get_device = reinterpret_cast<int (*)(int* device, int ordinal)>(dlsym(driver.get(), "cuDeviceGet"));
+  // Unlike the first version, this tells the instances of a partitioned GPU apart.
+  const auto get_uuid = reinterpret_cast<int (*)(char* uuid, int device)>(dlsym(driver.get(), "cuDeviceGetUuid_v2"));
   int count = 0;
-  return start != nullptr && get_count != nullptr && start(0) == 0 && get_count(&count) == 0 ? count : 0;
+  if (start == nullptr || get_count == nullptr || get_device == nullptr || get_uuid == nullptr || start(0) != 0 ||
+      get_count(&count) != 0)
+    return {};
+  std::vector<std::string> uuids(count, std::string(16, '\0'));
+  for (int ordinal = 0, device = 0; ordinal < count; ++ordinal)
+    if (get_device(&device, ordinal) != 0 || get_uuid(uuids[ordinal].data(), device) != 0) return {};
+  return uuids;
 }
 
 std::unique_ptr<Backend> open_backend(std::string_view device, int threads, const Observer& observer,

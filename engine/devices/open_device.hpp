@@ -15,8 +15,8 @@ namespace hst {
 // "cuda:0,1" gives cuda:0 and cuda:1; auto, cpu and cuda stay as they are. Anything else is a UsageError.
 std::vector<std::string> split_devices(std::string_view device);
 
-// 0 without a driver, or in a build without CUDA. It opens no context.
-int visible_gpus();
+// The 16 bytes of each one's UUID. None without a driver, or in a build without CUDA. It opens no context.
+std::vector<std::string> visible_gpus();
 
 // `device` is auto, cpu, cuda or cuda:N. auto takes the first GPU if it can be used, else
 // the CPU. The observer hears which it is. `threads` of 0 means one for each usable core. A GPU works on `cuda_stream`,

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <random>
 #include <set>
+#include <tuple>
 
 #include "engine/settings/parse.hpp"
 #include "io/base/file.hpp"
@@ -61,8 +62,22 @@ std::optional<Status> status_of(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
   using Kind = Status::Kind;
   const Kind kind = S_ISREG(status.st_mode) ? Kind::file : S_ISDIR(status.st_mode) ? Kind::folder : Kind::other;
-  return Status{kind, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
-                static_cast<Index>(status.st_dev), static_cast<Index>(status.st_ino)};
+  const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+  return Status{kind,
+                status.st_size,
+                nanoseconds(status.st_mtim),
+                static_cast<Index>(status.st_dev),
+                static_cast<Index>(status.st_ino),
+                nanoseconds(status.st_ctim),
+                static_cast<Index>(status.st_nlink),
+                status.st_mode & 07777,
+                status.st_uid,
+                status.st_gid};
+}
+
+bool is_taken(const std::string& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0;
 }
 
 bool is_folder(const std::string& path) {
@@ -112,6 +127,15 @@ void move(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail_with_errno(concat("cannot move ", from, " to ", to));
 }
 
+void give_permissions(const std::string& path, const Status& model) {
+  const auto now = status_of(path);
+  if (!now) return;
+  if (now->group != model.group) std::ignore = ::chown(path.c_str(), -1, static_cast<gid_t>(model.group));
+  // A folder that its owner cannot write in can be neither moved nor emptied.
+  const Index mode = model.permissions | (now->kind == Status::Kind::folder ? S_IRWXU : 0);
+  if (now->permissions != mode) ::chmod(path.c_str(), static_cast<mode_t>(mode));
+}
+
 void remove_tree(const std::string& path) {
   std::error_code error;
   fs::remove_all(path, error);
@@ -152,6 +176,7 @@ void replace_file(const std::string& path, std::string_view content) {
   const std::string temporary = concat(folder_of(target), "/.hst-", std::random_device()(), ".partial");
   try {
     File file(temporary, File::Mode::create);
+    if (const auto old = status_of(target)) give_permissions(temporary, *old);
     file.write_at(0, bytes_of_text(content));
     file.sync();
     file.close();

@@ -16,6 +16,7 @@
 #include "io/images/frame_source.hpp"
 #include "io/images/marked_pixels.hpp"
 #include "io/picture/plot.hpp"
+#include "io/write/publish/side_file.hpp"
 
 namespace hst {
 namespace {
@@ -238,7 +239,10 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   sparsest.warn_of_marks(*frames, corrections, observer);
   file->finish();
   if (mean.is_empty()) observer.warn("every bin is empty: all pixels in range are masked, dummies or not finite");
-  if (!call.preview.empty()) write_plot(mean.plot(info, call.input), call.preview);
+  if (!call.preview.empty()) {
+    set_foreign_file_aside(call.preview, observer);
+    write_plot(mean.plot(info, call.input), call.preview);
+  }
   return info;
 }
 

@@ -4,22 +4,21 @@
 #include "hst/reconstruct.hpp"
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
+#include "io/jobs/resume.hpp"
 #include "io/picture/preview.hpp"
 #include "io/read/input/names.hpp"
 #include "io/read/input/pattern.hpp"
-#include "io/read/scan/open_scan.hpp"
-#include "io/write/publish/open_output.hpp"
+#include "io/write/publish/side_file.hpp"
 
 namespace hst {
 namespace {
 
 OutputRequest checked_request(const std::string& name, const FileScan& scan, const Settings& settings) {
-  OutputRequest request{.name = output_name(name, settings),
-                        .inputs = scan.files(),
-                        .overwrite = settings.overwrite,
-                        .resume = settings.resume,
-                        .parts = settings.parts,
-                        .scan = name};
+  OutputRequest request = request_for_scan(output_name(name, settings), name, scan);
+  request.overwrite = settings.overwrite;
+  request.resume = settings.resume;
+  request.parts = settings.parts;
+  request.asked = settings;
   if (!settings.preview.empty()) check_side_file("--preview", settings.preview, ".png", request);
   if (!settings.report.empty()) check_side_file("--report", settings.report, ".json", request);
   return request;
@@ -41,6 +40,14 @@ std::string output_name(const std::string& scan, const Settings& settings) {
   return settings.output.empty() ? stem_of_scan(scan) + "_rec.h5" : settings.output;
 }
 
+OutputRequest request_for_scan(const std::string& output, const std::string& name, const FileScan& scan) {
+  return {.name = output,
+          .inputs = scan.files(),
+          .scan = name,
+          .angles_deg = scan.info().angles_deg,
+          .bad_pixels = scan.info().bad_pixels};
+}
+
 Report run_file_job(const std::string& scan, const Settings& settings, const Observer& observer, Index writers,
                     const std::function<Report(const FileJob&)>& compute) {
   validate(settings);
@@ -54,10 +61,13 @@ Report run_file_job(const std::string& scan, const Settings& settings, const Obs
   const std::unique_ptr<Output> output = open_output(request, listener);
   PreviewSink previewed(*output);
   Sink& sink = settings.preview.empty() ? *output : static_cast<Sink&>(previewed);
-  Report report = compute({*source, settings, request, *output, sink, listener});
-  report.warnings = warnings;
+  Report report =
+      compute({*source, settings_to_run(*source, request, *output, listener), request, *output, sink, listener});
 
   try {
+    for (const std::string& name : {settings.report, settings.preview})
+      if (!name.empty()) set_foreign_file_aside(name, listener);
+    report.warnings = warnings;
     if (!settings.report.empty()) paths::replace_file(settings.report, report_text(report, scan, request.name));
     if (!settings.preview.empty())
       previewed.draw(paths::name_of(file_of_scan(scan)), report, observer).write_png(settings.preview);

@@ -7,7 +7,7 @@
 #include "hst/observer.hpp"
 #include "hst/report.hpp"
 #include "hst/settings.hpp"
-#include "hst/source.hpp"
+#include "io/read/scan/open_scan.hpp"
 #include "io/write/publish/open_output.hpp"
 
 namespace hst {
@@ -20,6 +20,9 @@ std::string stem_of_scan(const std::string& scan);
 
 // The settings' output, or else <scan stem>_rec.h5 in the current folder.
 std::string output_name(const std::string& scan, const Settings& settings);
+
+// With what tells this scan from any other.
+OutputRequest request_for_scan(const std::string& output, const std::string& name, const FileScan& scan);
 
 // A reconstruction whose files are open. The volume goes to `sink`, which passes it on to `output`.
 struct FileJob {

@@ -8,6 +8,7 @@
 #include "hst/error.hpp"
 #include "io/base/paths.hpp"
 #include "io/picture/font.hpp"
+#include "io/write/publish/side_file.hpp"
 
 namespace hst {
 
@@ -91,7 +92,7 @@ void Canvas::write_png(const std::string& path) const {
   std::string bytes(size, '\0');
   if (png_image_write_to_memory(&png, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0)
     throw Error(concat("cannot write ", path, ": ", static_cast<const char*>(png.message)));
-  paths::replace_file(path, std::string_view(bytes).substr(0, size));
+  paths::replace_file(path, marked_png(bytes.substr(0, size)));
 }
 
 }  // namespace hst

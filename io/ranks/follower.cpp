@@ -4,6 +4,7 @@
 
 #include "engine/api/reconstruction.hpp"
 #include "hst/reconstruct.hpp"
+#include "io/jobs/file_job.hpp"
 #include "io/ranks/messages.hpp"
 #include "io/ranks/rank_devices.hpp"
 #include "io/ranks/team.hpp"
@@ -30,6 +31,7 @@ class Follower {
     };
     try {
       PassCounts counts;
+      if (order.kind() == "greet") greet(order);
       if (order.kind() == "open") open(order);
       if (order.kind() == "work") counts = work(order);
       Message("done")
@@ -47,30 +49,32 @@ class Follower {
   }
 
  private:
-  void open(Message& order) {
+  void greet(Message& order) {
     if (order.take_text() != version()) throw Error("its hst is of another version than rank 0's");
     if (order.take_text() != call_)
       throw Error("its arguments differ from rank 0's; give all the same, or set HST_MPI=off for separate runs");
+    for (const std::string& uuid : gpus_to_deal(order.take_text())) Message("gpu").put(uuid).send(transport_, 0);
+  }
+
+  void open(Message& order) {
+    const GpuShare share{order.take_text(), order.take_number()};
     const bool reuse = order.take_number() != 0;
     const Observer relay{.on_message = [&](Severity /*severity*/, const std::string& text) {
       Message("note").put(concat(name_, ": ", text)).send(transport_, 0);
     }};
-    devices_ = open_rank_devices(order.take_settings(), transport_.place(), relay);
+    devices_ = open_rank_devices(order.take_settings(), share, transport_.place(), relay);
     if (reuse) devices_->reuse();
   }
 
   // Warnings are dropped: the leader reads the same scan, and gives them once.
   PassCounts work(Message& order) {
-    OutputRequest request;
-    request.scan = order.take_text();
-    request.name = order.take_text();
+    const std::string scan_name = order.take_text(), output_name = order.take_text();
     Invitation invitation{order.take_text(), order.take_text()};
     const SliceSet share(order.take_ranges());
     const Settings settings = order.take_settings();
-    const std::unique_ptr<FileScan> scan = open_scan(request.scan, settings);
-    request.inputs = scan->files();
+    const std::unique_ptr<FileScan> scan = open_scan(scan_name, settings);
 
-    GuestOutput output(std::move(request), std::move(invitation));
+    GuestOutput output(request_for_scan(output_name, scan_name, *scan), std::move(invitation));
     const auto report_written = [&] {
       if (const std::vector<Range> slices = output.sync(); !slices.empty())
         Message("written").put(slices).send(transport_, 0);

@@ -15,7 +15,7 @@ namespace {
 class Orders {
  public:
   Orders(Transport& transport, const Observer& observer, Output* output = nullptr)
-      : transport_(transport), observer_(observer), output_(output) {}
+      : transport_(transport), observer_(observer), output_(output), gpus_(transport.place().ranks) {}
   Orders(const Orders&) = delete;
   Orders& operator=(const Orders&) = delete;
 
@@ -43,6 +43,7 @@ class Orders {
       if (kind == "done" || kind == "failed") std::erase(busy_, answer->sender());
       if (kind == "failed") throw Error(answer->take_text());
       if (kind == "note") observer_.note(answer->take_text());
+      if (kind == "gpu") gpus_.at(answer->sender()).push_back(answer->take_text());
       if (kind == "done") counts_ += {answer->take_number(), answer->take_number(), answer->take_number()};
       if (kind != "written") continue;
       for (const Range slices : answer->take_ranges()) {
@@ -60,6 +61,8 @@ class Orders {
     }
   }
 
+  // Those that each rank has reported.
+  const std::vector<std::vector<std::string>>& gpus() const { return gpus_; }
   const PassCounts& counts() const { return counts_; }
   Index slices_written() const { return slices_written_; }
 
@@ -67,6 +70,7 @@ class Orders {
   Transport& transport_;
   const Observer& observer_;
   Output* output_;
+  std::vector<std::vector<std::string>> gpus_;
   std::vector<int> busy_;
   PassCounts counts_;
   Index slices_written_ = 0;
@@ -125,10 +129,17 @@ Leader::~Leader() {
 
 void Leader::open_devices(const Settings& settings, bool reuse, const Observer& observer) {
   Orders orders(transport_, observer);
-  Message order("open");
-  order.put(version()).put(call_).put(Index{reuse}).put(settings);
-  for (int rank = 1; rank < transport_.place().ranks; ++rank) orders.give(rank, order);
-  devices_ = open_rank_devices(settings, transport_.place(), observer);
+  const int ranks = transport_.place().ranks;
+  for (int rank = 1; rank < ranks; ++rank)
+    orders.give(rank, Message("greet").put(version()).put(call_).put(settings.device));
+  const std::vector<std::string> own = gpus_to_deal(settings.device);
+  orders.wait();
+  std::vector<std::vector<std::string>> visible = orders.gpus();
+  visible.front() = own;
+  const std::vector<GpuShare> shares = deal_gpus(settings.device, visible);
+  for (int rank = 1; rank < ranks; ++rank)
+    orders.give(rank, Message("open").put(shares[rank].device).put(shares[rank].users).put(Index{reuse}).put(settings));
+  devices_ = open_rank_devices(settings, shares.front(), transport_.place(), observer);
   if (reuse) devices_->reuse();
   orders.wait();
 }

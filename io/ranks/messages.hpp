@@ -1,11 +1,14 @@
-// What the ranks say to each other. Rank 0 gives orders, and each `open` or `work` gets one `done` or `failed`.
+// What the ranks say to each other. Rank 0 gives orders, and each `greet`, `open` or `work` gets one `done` or
+// `failed`.
 //
-//   open      the version, the call, whether to reuse buffers, the settings
+//   greet     the version, the call, the device asked for
+//   open      the rank's devices and how many ranks use them, whether to reuse buffers, the settings
 //   work      the scan, the output, the invitation, the share, the settings with the axis and the range filled in
 //   stop      ends the work early; it is ignored if that has ended
 //   quit
 //
 //   note      text for the user
+//   gpu       the UUID of the next GPU that the rank sees
 //   written   slices that are on the disk
 //   done      the counts of replaced and of clipped values
 //   failed    the error's text

@@ -3,31 +3,56 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "engine/devices/host.hpp"
 #include "engine/devices/open_device.hpp"
+#include "engine/settings/parse.hpp"
+#include "filters/base/ranges.hpp"
 
 namespace hst {
+namespace {
 
-GpuShare deal_gpus(const std::string& device, int gpus, const Place& place) {
-  std::vector<std::string> names = split_devices(device);
-  if (!device.starts_with("cuda:")) {
-    if (device == "cpu" || gpus == 0) return {device};
-    names.clear();
-    const int wanted = device == "auto" ? gpus : std::min(gpus, place.ranks_on_node);
-    for (int number = 0; number < wanted; ++number) names.push_back(concat("cuda:", number));
-  }
-  const Index count = std::ssize(names), turns = std::max<Index>(count, place.ranks_on_node);
-  const std::string& first = names[place.rank_on_node % count];
-  GpuShare share{first, 0};
-  for (Index turn = place.rank_on_node + place.ranks_on_node; turn < count; turn += place.ranks_on_node)
-    share.device += concat(',', names[turn].substr(names[turn].find(':') + 1));
-  for (Index turn = 0; turn < turns; ++turn) share.users += names[turn % count] == first ? 1 : 0;
-  return share;
+// The numbers of the GPUs that fall to one of `ranks`, which all see the same `gpus`.
+std::vector<Index> gpus_in_turn(const std::string& device, Index gpus, Index rank, Index ranks) {
+  std::vector<Index> named = positions_in({0, device == "auto" ? gpus : device == "cuda" ? std::min(gpus, ranks) : 0});
+  if (device.starts_with("cuda:"))
+    for (const std::string& name : split_devices(device))
+      named.push_back(parse_integer(name.substr(name.find(':') + 1), 0));
+  std::vector<Index> own;
+  for (Index turn = named.empty() ? 0 : rank % std::ssize(named); turn < std::ssize(named); turn += ranks)
+    own.push_back(named[turn]);
+  return own;
 }
 
-DeviceList open_rank_devices(Settings settings, const Place& place, const Observer& observer) {
-  const GpuShare share = deal_gpus(settings.device, settings.device == "cpu" ? 0 : visible_gpus(), place);
+}  // namespace
+
+std::vector<GpuShare> deal_gpus(const std::string& device, const std::vector<std::vector<std::string>>& visible) {
+  std::vector<GpuShare> shares;
+  std::vector<std::set<std::string>> taken;
+  std::map<std::string, Index> users;
+  for (auto seen = visible.begin(); seen != visible.end(); ++seen) {
+    const std::vector<Index> numbers = gpus_in_turn(device, std::ssize(*seen), std::count(visible.begin(), seen, *seen),
+                                                    std::ranges::count(visible, *seen));
+    std::string name;
+    taken.emplace_back();
+    for (const Index number : numbers) {
+      name += concat(name.empty() ? "cuda:" : ",", number);
+      if (number < std::ssize(*seen) && taken.back().insert((*seen)[number]).second) ++users[(*seen)[number]];
+    }
+    shares.push_back({name.empty() ? device : name});
+  }
+  for (std::size_t rank = 0; rank < shares.size(); ++rank)
+    for (const std::string& uuid : taken[rank]) shares[rank].users = std::max(shares[rank].users, users[uuid]);
+  return shares;
+}
+
+std::vector<std::string> gpus_to_deal(const std::string& device) {
+  return device == "cpu" ? std::vector<std::string>() : visible_gpus();
+}
+
+DeviceList open_rank_devices(Settings settings, const GpuShare& share, const Place& place, const Observer& observer) {
   settings.device = share.device;
   if (!settings.memory_bytes) settings.memory_bytes = usable_host_bytes() / place.ranks_on_node;
   if (!settings.threads) {

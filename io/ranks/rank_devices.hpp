@@ -14,10 +14,14 @@ struct GpuShare {
   Index users = 1;     // Ranks that get the same.
 };
 
-// Deals the GPUs that `device` names, of the `gpus` that the machine has, to its ranks in turn.
-GpuShare deal_gpus(const std::string& device, int gpus, const Place& place);
+// Deals the GPUs that `device` names in turn to the ranks that see the same ones. `visible` has each rank's UUIDs: a
+// launcher may show each rank a GPU of its own under the same number.
+std::vector<GpuShare> deal_gpus(const std::string& device, const std::vector<std::vector<std::string>>& visible);
+
+// The UUIDs of those that this rank may get.
+std::vector<std::string> gpus_to_deal(const std::string& device);
 
 // Budgets and threads that the settings give are for each rank. Else the ranks of a machine divide what it has.
-DeviceList open_rank_devices(Settings settings, const Place& place, const Observer& observer);
+DeviceList open_rank_devices(Settings settings, const GpuShare& share, const Place& place, const Observer& observer);
 
 }  // namespace hst

@@ -47,14 +47,26 @@ TEST_CASE("single slices are dealt evenly", "[ranks]") {
   CHECK(shares == std::vector<std::vector<Range>>{{{0, 3}}, {{3, 6}}, {{6, 8}}, {{8, 10}}});
 }
 
+std::string dealt_among(const std::string& device, const std::vector<std::vector<std::string>>& visible) {
+  std::string text;
+  for (const GpuShare& share : deal_gpus(device, visible))
+    text += concat(text.empty() ? "" : " ", share.device, '/', share.users);
+  return text;
+}
+
+TEST_CASE("GPUs of the same number are told apart by their UUIDs", "[ranks]") {
+  CHECK(dealt_among("auto", {{"a"}, {"b"}, {"c"}}) == "cuda:0/1 cuda:0/1 cuda:0/1");
+  CHECK(dealt_among("cuda:0", {{"a"}, {"b"}, {"a"}}) == "cuda:0/2 cuda:0/1 cuda:0/2");
+  CHECK(dealt_among("auto", {{"a", "b"}, {"c", "d"}}) == "cuda:0,1/1 cuda:0,1/1");
+  CHECK(dealt_among("cuda", {{"a", "b"}, {"c", "d"}, {"a", "b"}, {}}) == "cuda:0/1 cuda:0/1 cuda:1/1 cuda/1");
+  CHECK(dealt_among("auto", {{"a", "b"}, {"b"}}) == "cuda:0,1/2 cuda:0/2");
+}
+
 TEST_CASE("ranks take GPUs by their place on the machine", "[ranks]") {
   const auto dealt = [](const std::string& device, int gpus, int ranks) {
-    std::string text;
-    for (int rank = 0; rank < ranks; ++rank) {
-      const GpuShare share = deal_gpus(device, gpus, {rank + 8, 16, rank, ranks});
-      text += concat(rank > 0 ? " " : "", share.device, '/', share.users);
-    }
-    return text;
+    std::vector<std::string> uuids{"a", "b", "c", "d"};
+    uuids.resize(gpus);
+    return dealt_among(device, std::vector(ranks, uuids));
   };
   CHECK(dealt("auto", 2, 2) == "cuda:0/1 cuda:1/1");
   CHECK(dealt("auto", 4, 2) == "cuda:0,2/1 cuda:1,3/1");

@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <memory>
 
+#include "io/base/printable.hpp"
+
 namespace hst {
 namespace {
 
@@ -22,7 +24,7 @@ void on_signal(int number) {
 
 void print_line(const std::string& line) {
   const char* wipe = std::exchange(bar_is_showing, false) ? "\r\033[K" : "";
-  std::fputs(concat(wipe, line, '\n').c_str(), stderr);
+  std::fputs(concat(wipe, printable(line), '\n').c_str(), stderr);
 }
 
 class Progress {
@@ -81,6 +83,12 @@ int run_command(const std::function<void()>& body) {
     print_line(concat("error: ", error.what()));
   }
   return 1;
+}
+
+void print_result(const std::string& text) {
+  std::fputs(printable(text).c_str(), stdout);
+  // A pipe's reader can then start on it.
+  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
 }
 
 Observer console_observer(const std::string& unit, bool quiet) {

@@ -12,6 +12,9 @@ namespace hst {
 // call, 130 after Ctrl-C and 143 after SIGTERM.
 int run_command(const std::function<void()>& body);
 
+// To standard output, at once. Like all that this file prints, it shows control characters as text.
+void print_result(const std::string& text);
+
 // Prints messages and progress, counted in `unit`s, to standard error, and stops the work after Ctrl-C.
 // `quiet` leaves only the warnings.
 Observer console_observer(const std::string& unit, bool quiet);

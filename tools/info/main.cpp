@@ -91,7 +91,7 @@ Json statistics_json(const FrameStatistics& found, SampleType type) {
 
 void print_line(std::string_view label, const std::string& value) {
   constexpr std::size_t width = 13;
-  std::cout << label << std::string(width - label.size(), ' ') << value << '\n';
+  print_result(concat(label, std::string(width - label.size(), ' '), value, '\n'));
 }
 
 std::string with_origin(const std::string& value, const std::string& origin) {

@@ -1,6 +1,4 @@
 // hst-integrate: azimuthal integration of diffraction frames.
-#include <cstdio>
-
 #include "engine/settings/parse.hpp"
 #include "hst/source.hpp"
 #include "io/images/integrate_file.hpp"
@@ -69,7 +67,7 @@ void run(int argc, const char* const* argv) {
              rounded_text(info.radial.front(), 4), " to ", rounded_text(info.radial.back(), 4), ' ', info.radial_unit);
   if (const auto scan = call.sinograms)
     summary += concat(", as sinograms over ", scan->angles_deg.low, ':', scan->angles_deg.high, " degrees");
-  std::puts(summary.c_str());
+  print_result(summary + '\n');
 }
 
 }  // namespace

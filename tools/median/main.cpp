@@ -1,6 +1,4 @@
 // hst-median: a median filter on each frame of a stack.
-#include <cstdio>
-
 #include "engine/settings/image_options.hpp"
 #include "io/images/median_file.hpp"
 #include "tools/common/console.hpp"
@@ -27,9 +25,9 @@ void run(int argc, const char* const* argv) {
   const MedianFilter filter = options.filter();
 
   const FramesInfo info = median_file(call, filter, console_observer("frames", quiet));
-  std::puts(concat(call.settings.output, ": ", count_text(info.shape.planes, "frame"), " of ", info.shape.rows, " x ",
-                   info.shape.columns, ' ', name_of(info.type), ", window ", filter.rows, " x ", filter.columns)
-                .c_str());
+  print_result(concat(call.settings.output, ": ", count_text(info.shape.planes, "frame"), " of ", info.shape.rows,
+                      " x ", info.shape.columns, ' ', name_of(info.type), ", window ", filter.rows, " x ",
+                      filter.columns, '\n'));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 // hst-phantom: writes the scan of an analytic object.
 #include <cmath>
-#include <cstdio>
-
 #include "engine/settings/parse.hpp"
 #include "engine/settings/values.hpp"
 #include "filters/stages/phase.hpp"
@@ -123,10 +121,9 @@ void run(int argc, const char* const* argv) {
                                                                                      : PhantomFile::Chunks::frame);
 
   write_phantom(spec, call.file, observer);
-  std::puts(concat(call.file.name, ": ", spec.angles_deg.size(), " projections of ", spec.rows, " x ", spec.columns,
-                   " over ", range_deg, " degrees, center ", spec.axis.center, ", tilt ", spec.axis.tilt_deg, ", roll ",
-                   spec.axis.roll_deg)
-                .c_str());
+  print_result(concat(call.file.name, ": ", spec.angles_deg.size(), " projections of ", spec.rows, " x ", spec.columns,
+                      " over ", range_deg, " degrees, center ", spec.axis.center, ", tilt ", spec.axis.tilt_deg,
+                      ", roll ", spec.axis.roll_deg, '\n'));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include "tools/recon/launcher.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "engine/settings/parse.hpp"
 #include "hst/error.hpp"
@@ -27,15 +29,24 @@ auto parsed_variable(const char* name, const Parse& parse) {
   }
 }
 
+// The shell of `srun --pty` has the variables of a task, and hands them on, but what is typed there runs once.
+bool is_typed_in_a_step() {
+  if (variable("SLURM_PTY_PORT").empty() && variable("SLURM_PTY_WIN_ROW").empty()) return false;
+  std::string parent;
+  std::ifstream(concat("/proc/", ::getppid(), "/comm")) >> parent;
+  return parent != "slurmstepd";
+}
+
 Index launched_ranks() {
   const auto is_off = [](std::string_view text) { return !text.empty() && parse_choice(text, "auto|off") == 1; };
   if (parsed_variable("HST_MPI", is_off)) return 1;
   const auto count = [](std::string_view text) { return text.empty() ? 0 : parse_integer(text, 1); };
-  // Open MPI; then MPICH, Intel MPI and Slurm's PMI 2.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
-    if (const Index ranks = parsed_variable(name, count); ranks > 0) return ranks;
-  // The shell of `srun --pty` belongs to a step too, but what is typed there runs once.
-  return variable("SLURM_PTY_PORT").empty() ? parsed_variable("SLURM_STEP_NUM_TASKS", count) : 1;
+  if (const Index ranks = parsed_variable("OMPI_COMM_WORLD_SIZE", count); ranks > 0) return ranks;
+  // Slurm sets PMI_SIZE as the mpiexec of MPICH and of Intel MPI does, but only that counts the local ranks.
+  const Index by_pmi = parsed_variable("PMI_SIZE", count), by_slurm = parsed_variable("SLURM_STEP_NUM_TASKS", count);
+  const bool is_mpiexec = by_pmi > 0 && (!variable("MPI_LOCALNRANKS").empty() || (by_slurm > 0 && by_slurm != by_pmi));
+  if (!is_mpiexec && is_typed_in_a_step()) return 1;
+  return by_pmi > 0 ? by_pmi : by_slurm;
 }
 
 // Beside the program in a build folder, and among the libraries once installed.

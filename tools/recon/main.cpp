@@ -1,6 +1,4 @@
 // hst-recon: reconstructs scans.
-#include <cstdio>
-
 #include "engine/api/reconstruction.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/reconstruct_file.hpp"
@@ -28,12 +26,6 @@ std::string summary(const Report& report) {
   return text;
 }
 
-void print(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
-  // A pipe's reader can then start on this volume.
-  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
-}
-
 void run(int argc, const char* const* argv, Leader* leader) {
   const std::optional<ReconCall> call = parse_recon_call(argc, argv);
   if (!call) return;
@@ -42,8 +34,8 @@ void run(int argc, const char* const* argv, Leader* leader) {
   const Observer console = console_observer("slices", call->quiet);
   if (call->dry_run)
     return for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
-      print(describe_file_plan(one.scan, one.settings, observer,
-                               leader != nullptr ? leader->writers_for(one.settings) : 1));
+      print_result(describe_file_plan(one.scan, one.settings, observer,
+                                      leader != nullptr ? leader->writers_for(one.settings) : 1));
     });
 
   // A single scan opens its devices only when the call has been checked.
@@ -60,7 +52,7 @@ void run(int argc, const char* const* argv, Leader* leader) {
     const Report report = leader != nullptr ? leader->reconstruct(one.scan, one.settings, observer)
                           : devices         ? run_file_job(one.scan, one.settings, observer, 1, on_open_devices)
                                             : reconstruct_file(one.scan, one.settings, observer);
-    print(concat(output_name(one.scan, one.settings), ": ", summary(report), '\n'));
+    print_result(concat(output_name(one.scan, one.settings), ": ", summary(report), '\n'));
   });
 }
 

@@ -52,8 +52,10 @@ class Store {
   // Runs of slices that have no file in common, in order. Together they are the volume.
   virtual std::vector<Range> blocks() const = 0;
 
-  // Adds what needs all slices, and gives the files of that.
-  virtual std::vector<std::string> complete(const Observer& /*observer*/) { return {}; }
+  // Adds what needs all slices.
+  virtual void complete(const Observer& /*observer*/) {}
+  // The files of that.
+  virtual std::vector<StoredFile> completing_files() const { return {}; }
 };
 
 // All slices, cut after every `length`.
@@ -76,8 +78,8 @@ struct OutputFormat {
   // The record of the output at `path`; empty if hst did not write it.
   std::string (*record_of)(const std::string& path);
 
-  // What hst wrote of the output at `path`: the entries of a folder, or the parts beside a file. Those that make it
-  // look whole come first. A foreign file under one of the format's own names is a UsageError.
+  // What hst wrote of the output at `path`: the parts beside a file, or the files in a folder and the folders in it
+  // that hold nothing else. Those that make it look whole come first. Another program's volume there is a UsageError.
   std::vector<std::string> (*own_files)(const std::string& path);
 };
 

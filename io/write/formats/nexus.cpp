@@ -62,6 +62,10 @@ class NexusStore : public Store {
       if (slices.first < 0 || slices.count < 1 || slices.step < 1 ||
           std::max({slices.first, slices.count, slices.step}) > planes || slices.last() >= planes)
         throw Error(path + " is damaged");
+      // The master names its parts' folder, so under another name it would lose them.
+      if (mode != File::Mode::read && path != request_.path &&
+          paths::name_of(paths::folder_of(path)) != request_.parts_folder)
+        throw Error("it was begun under another name");
       for (Index i = 0; i < slices.count; ++i) part_numbers_[slices[i]] = std::ssize(parts_);
       parts_.push_back({File(path, mode), offset, slices});
     }

@@ -105,6 +105,9 @@ class NexusWriter {
     if (volume_.scale) {
       h5_.attribute(data, "scaling_factor", volume_.scale->factor);
       h5_.attribute(data, "offset", volume_.scale->offset);
+      // NeXus adds its offset before it scales.
+      h5_.dataset(group, "data_scaling_factor", volume_.scale->factor);
+      h5_.dataset(group, "data_offset", volume_.scale->offset / volume_.scale->factor);
     }
     if (const auto size = volume_.voxel_size_um) {
       h5_.attribute(data, "voxel_size_um", *size);

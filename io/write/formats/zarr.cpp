@@ -1,5 +1,6 @@
 // OME-Zarr 0.4, with a pyramid of halved resolutions.
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -20,18 +21,30 @@ std::string zarr_dtype(SampleType type) {
   return concat(sample_bytes(type) == 1 ? '|' : '<', name_of(type).front(), sample_bytes(type));
 }
 
+// Only a solid is halved along its slices too. The values of a sweep, far-apart slices and frames that are no volume do
+// not average into anything.
+std::vector<ZarrLevel> pyramid_in(const std::string& folder, Shape shape, SampleType type, bool is_solid) {
+  std::vector<ZarrLevel> levels;
+  for (;;) {
+    levels.emplace_back(concat(folder, '/', levels.size()), shape, type);
+    const Index side = std::max({is_solid ? shape.planes : 1, shape.rows, shape.columns});
+    if (side <= (levels.size() == 1 ? 1 : coarsest_side)) return levels;
+    shape = {ceil_div(shape.planes, is_solid ? 2 : 1), ceil_div(shape.rows, 2), ceil_div(shape.columns, 2)};
+  }
+}
+
+Json attributes_of(const std::string& folder) {
+  const std::string path = folder + "/.zattrs";
+  return Json::parse(paths::exists(path) ? paths::read_file(path) : "", nullptr, false);
+}
+
 class ZarrStore : public Store {
  public:
-  explicit ZarrStore(StoreRequest request) : request_(std::move(request)), volume_(request_.volume) {
-    // The values of a sweep, far-apart slices and frames that are no volume do not average into anything.
-    const bool is_solid = volume_.settings && volume_.sweep.empty() && volume_.slice_numbers.step == 1;
-    for (Shape shape = volume_.shape;;) {
-      levels_.emplace_back(concat(request_.path, '/', levels_.size()), shape, volume_.type);
-      const Index side = std::max({is_solid ? shape.planes : 1, shape.rows, shape.columns});
-      if (side <= (levels_.size() == 1 ? 1 : coarsest_side)) break;
-      shape = {ceil_div(shape.planes, is_solid ? 2 : 1), ceil_div(shape.rows, 2), ceil_div(shape.columns, 2)};
-    }
-  }
+  explicit ZarrStore(StoreRequest request)
+      : request_(std::move(request)),
+        volume_(request_.volume),
+        levels_(pyramid_in(request_.path, volume_.shape, volume_.type,
+                           volume_.settings && volume_.sweep.empty() && volume_.slice_numbers.step == 1)) {}
 
   Index bytes() const override {
     Index total = 0;
@@ -41,7 +54,7 @@ class ZarrStore : public Store {
 
   void create() override {
     paths::make_folder(request_.path);
-    levels_[0].make_folders();
+    for (const ZarrLevel& level : levels_) level.make_folders();
   }
 
   void open(File::Mode mode) override {
@@ -61,38 +74,46 @@ class ZarrStore : public Store {
   std::vector<Range> blocks() const override { return blocks_of(volume_, levels_[0].chunk().planes); }
 
   // Missing chunks read as zeros, so only a whole volume gets the files that let a reader open it.
-  std::vector<std::string> complete(const Observer& observer) override {
-    std::vector<std::string> files = build_pyramid(observer);
+  void complete(const Observer& observer) override {
+    build_pyramid(observer);
     const auto write_json = [&](const std::string& path, const Json& json) {
       File(path, File::Mode::create).write_at(0, paths::bytes_of_text(json_text(json, 2) + '\n'));
-      files.push_back(path);
     };
     for (const ZarrLevel& level : levels_) write_json(level.folder() + "/.zarray", array_metadata(level));
-    write_json(request_.path + "/.zattrs",
-               {{"multiscales", Json::array({multiscale()})}, {"hst", Json::parse(request_.record)}});
+    // What a user or a viewer added to the store that this one replaces stays.
+    Json attributes = attributes_of(request_.name);
+    if (!attributes.is_object()) attributes = Json::object();
+    attributes["multiscales"] = Json::array({multiscale()});
+    attributes["hst"] = Json::parse(request_.record);
+    write_json(request_.path + "/.zattrs", attributes);
     write_json(request_.path + "/.zgroup", {{"zarr_format", 2}});
+  }
+
+  std::vector<StoredFile> completing_files() const override {
+    std::vector<StoredFile> files{{request_.path + "/.zattrs", 1}, {request_.path + "/.zgroup", 1}};
+    for (const ZarrLevel& level : levels_) {
+      files.push_back({level.folder() + "/.zarray", 1});
+      if (&level != levels_.data())
+        std::ranges::copy(level.files_of({0, level.shape().planes}), std::back_inserter(files));
+    }
     return files;
   }
 
  private:
-  std::vector<std::string> build_pyramid(const Observer& observer) const {
+  void build_pyramid(const Observer& observer) const {
     const Index threads = volume_.settings.value_or(Settings{}).threads.value_or(usable_cores());
     ThreadPool pool(static_cast<int>(std::min(threads, most_threads)));
     const std::thread::id caller = std::this_thread::get_id();
-    std::vector<std::string> files;
     for (std::size_t number = 1; number < levels_.size(); ++number) {
       const ZarrLevel& level = levels_[number];
       const Shape& shape = level.shape();
       // Each task reads about a million voxels, whatever the width.
       const Index band = ceil_div(mib / 8, shape.columns), bands = ceil_div(shape.rows, band);
-      level.make_folders();
       pool.for_each(shape.planes * bands, [&](Index task, int) {
         if (std::this_thread::get_id() == caller) observer.throw_if_stopped();
         level.average_from(levels_[number - 1], task / bands, Range{0, shape.rows}.piece(task % bands, band));
       });
-      for (const StoredFile& file : level.files_of({0, shape.planes})) files.push_back(file.path);
     }
-    return files;
   }
 
   Json array_metadata(const ZarrLevel& level) const {
@@ -121,7 +142,9 @@ class ZarrStore : public Store {
     }
     const double voxel = volume_.voxel_size_um.value_or(1);
     std::vector<double> scale{voxel * volume_.slice_numbers.step, voxel, voxel};
-    std::vector<double> translation{voxel * volume_.slice_numbers.first, 0, 0};
+    const Region region = volume_.settings ? volume_.settings->region.value_or(Region{}) : Region{};
+    std::vector<double> translation{voxel * volume_.slice_numbers.first, voxel * region.rows.begin,
+                                    voxel * region.columns.begin};
     for (std::size_t number = 0; number < levels_.size(); ++number) {
       const Shape &finer = levels_[number == 0 ? 0 : number - 1].shape(), &shape = levels_[number].shape();
       const bool is_halved[] = {shape.planes < finer.planes, shape.rows < finer.rows, shape.columns < finer.columns};
@@ -142,26 +165,40 @@ class ZarrStore : public Store {
   std::vector<ZarrLevel> levels_;
 };
 
-Json attributes_of(const std::string& folder) {
-  const std::string path = folder + "/.zattrs";
-  return Json::parse(paths::exists(path) ? paths::read_file(path) : "", nullptr, false);
-}
-
+// Programs that add attributes may sort the keys, so this does not go by how the text begins.
 std::string record_of(const std::string& folder) {
   const Json attributes = attributes_of(folder);
-  const std::string text = attributes.contains("hst") ? json_text(attributes["hst"]) : "";
-  return is_record(text) ? text : "";
+  const Json::json_pointer program("/hst/program");
+  return attributes.contains(program) && attributes[program] == "hst" ? json_text(attributes["hst"]) : "";
+}
+
+// Without their type, which does not change the names of their files. None if the record is missing or damaged.
+std::vector<ZarrLevel> levels_recorded_in(const std::string& folder) {
+  try {
+    const Json record = Json::parse(record_of(folder));
+    const auto [planes, rows, columns] = record.at("shape").get<std::array<Index, 3>>();
+    if (std::min({planes, rows, columns}) < 1 || std::max({planes, rows, columns}) > INT32_MAX) return {};
+    return pyramid_in(folder, {planes, rows, columns}, SampleType::uint8,
+                      record.contains("settings") && !record.contains("sweep") && record.at("slice_step") == 1);
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+bool is_zarr_name(const std::string& name) {
+  return name == ".zattrs" || name == ".zgroup" || name == ".zarray" || name == "zarr.json" ||
+         name.find_first_not_of("0123456789") == std::string::npos;
 }
 
 std::vector<std::string> own_entries(const std::string& folder) {
-  std::vector<std::string> entries;
-  for (const std::string& name : paths::names_in(folder))
-    if (name == ".zattrs" || name == ".zgroup" || name == ".zarray" || name == "zarr.json" ||
-        name.find_first_not_of("0123456789") == std::string::npos)
-      entries.push_back(concat(folder, '/', name));
-  if (!entries.empty() && record_of(folder).empty())
+  const std::vector<ZarrLevel> levels = levels_recorded_in(folder);
+  if (levels.empty() && std::ranges::any_of(paths::names_in(folder), is_zarr_name))
     throw UsageError(
         concat("hst did not write ", folder, ", so it will not replace it; remove it, or choose another output"));
+  std::vector<std::string> entries;
+  for (const char* name : {"/.zattrs", "/.zgroup"})
+    if (paths::exists(folder + name)) entries.push_back(folder + name);
+  for (const ZarrLevel& level : levels) std::ranges::copy(level.own_entries(), std::back_inserter(entries));
   return entries;
 }
 

@@ -1,7 +1,9 @@
 #include "io/write/formats/zarr_level.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 
 #include "io/base/paths.hpp"
@@ -48,6 +50,24 @@ void halve(View<const T> fine, View<T> coarse) {
       coarse(0, row, column) = as_sample<T>(sum / 8);
     }
   }
+}
+
+// `counts` has the chunks along each dimension that lies below `path`. Gives whether all of `path` is the level's.
+bool collect_chunks(const std::string& path, std::span<const Index> counts, std::vector<std::string>& entries) {
+  if (!paths::exists(path) || paths::is_folder(path) == counts.empty()) return false;
+  const std::size_t before = entries.size();
+  bool is_whole = true;
+  for (const std::string& name : paths::names_in(path)) {
+    const Index number = std::strtoll(name.c_str(), nullptr, 10);
+    const bool is_own =
+        (name == ".zarray" && counts.size() == 3) || (name == to_text(number) && number >= 0 && number < counts[0]);
+    if (!is_own || !collect_chunks(concat(path, '/', name), counts.subspan(name == ".zarray" ? 3 : 1), entries))
+      is_whole = false;
+  }
+  if (!is_whole) return false;
+  entries.resize(before);
+  entries.push_back(path);
+  return true;
 }
 
 }  // namespace
@@ -127,6 +147,12 @@ std::vector<StoredFile> ZarrLevel::files_of(Range slices) const {
   for (Index z = slices.begin / chunk_.planes; z * chunk_.planes < slices.end; ++z)
     for (const Piece& piece : pieces(z * chunk_.planes, {0, shape_.rows})) files.push_back({piece.path, chunk_bytes()});
   return files;
+}
+
+std::vector<std::string> ZarrLevel::own_entries() const {
+  std::vector<std::string> entries;
+  collect_chunks(folder_, std::array{grid_.planes, grid_.rows, grid_.columns}, entries);
+  return entries;
 }
 
 void ZarrLevel::average_from(const ZarrLevel& finer, Index slice, Range rows) const {

@@ -24,6 +24,8 @@ class ZarrLevel {
   void write(Index slice, Range rows, std::span<const std::byte> samples) const;
   void read(Index slice, Range rows, std::span<std::byte> samples) const;
   std::vector<StoredFile> files_of(Range slices) const;
+  // What there is of it: its folder, or if that holds other things too, the largest pieces that do not.
+  std::vector<std::string> own_entries() const;
 
   // Fills these rows with the means of the voxels of `finer` that each voxel covers: two along every halved axis.
   void average_from(const ZarrLevel& finer, Index slice, Range rows) const;

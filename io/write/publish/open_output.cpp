@@ -10,6 +10,7 @@
 #include "io/write/publish/shared_output.hpp"
 #include "io/write/publish/target.hpp"
 #include "io/write/publish/work_folder.hpp"
+#include "io/write/record/input_watch.hpp"
 #include "io/write/record/record.hpp"
 
 namespace hst {
@@ -26,15 +27,22 @@ Index count_of(std::vector<Range> slices) {
   return count;
 }
 
+void check_present(const std::vector<StoredFile>& files) {
+  for (const StoredFile& file : files)
+    if (const auto status = paths::status_of(file.path); !status || status->bytes < file.bytes)
+      throw Error(concat(file.path, status ? " has been cut short" : " has been removed"));
+}
+
 class StagedOutput : public Output {
  public:
   StagedOutput(OutputRequest request, Observer observer)
       : request_(std::move(request)),
         observer_(std::move(observer)),
+        inputs_(request_.inputs),
         format_(format_for(request_.name)),
         path_(paths::resolved(request_.name)),
         work_(path_, request_.name, format_) {
-    check_target(request_, format_, work_.path());
+    check_target(request_, format_, work_);
     work_.check_free();
     check_may_replace();
   }
@@ -47,14 +55,30 @@ class StagedOutput : public Output {
     }
   }
 
+  EarlierRun earlier_run() const override {
+    if (work_.is_publishing()) {
+      const std::string record = format_.record_of(work_.volume_path());
+      if (!record.empty()) return {record};
+    } else if (const auto state = read_state(work_.state_path()); state && paths::exists(work_.volume_path())) {
+      return {state->record, true};
+    }
+    return {format_.record_of(path_)};
+  }
+
+  void discard_kept_slices() override { may_keep_ = false; }
+
   void begin(const VolumeInfo& volume) override {
     volume_ = volume;
     record_ = make_record(volume, request_);
+    inputs_.check(request_.name);
     rows_written_ = std::vector<std::atomic<Index>>(volume.shape.planes);
     naming_the_output([&] {
       work_.lock(observer_);
       check_may_replace();
-      if (work_.is_publishing()) work_.finish_publishing();
+      if (work_.is_publishing()) {
+        work_.finish_publishing();
+        check_target(request_, format_, work_);
+      }
       replaces_ = stamp();
       if (request_.resume && (resume_unfinished() || accept_finished())) return;
       start_afresh();
@@ -92,15 +116,19 @@ class StagedOutput : public Output {
       if (journal_) journal_->close();
       check_files({all});
       if (!journal_ || count_of(journal_->recorded()) != all.size()) sync_slices(*store_, {all});
-      paths::sync_files(store_->complete(observer_));
+      store_->complete(observer_);
+      std::vector<std::string> added;
+      for (const StoredFile& file : store_->completing_files()) added.push_back(file.path);
+      paths::sync_files(added);
       observer_.throw_if_stopped();
+      inputs_.check(request_.name);
       if (!request_.overwrite && stamp() != replaces_)
         throw Error(
             concat("something else has written ", request_.name, " during this run; move it away, and run again"));
       work_.publish();
     });
     journal_.reset();
-    store_.reset();
+    open_published();
     try {
       work_.remove();
     } catch (const SystemError& error) {
@@ -108,10 +136,7 @@ class StagedOutput : public Output {
     }
   }
 
-  void read(Index slice, Range rows, std::span<std::byte> samples) override {
-    if (!store_) open_store(path_, File::Mode::read, {});
-    store_->read(slice, rows, samples);
-  }
+  void read(Index slice, Range rows, std::span<std::byte> samples) override { store_->read(slice, rows, samples); }
 
   Invitation invite() override {
     Invitation invitation{record_, to_text(std::random_device()())};
@@ -173,10 +198,14 @@ class StagedOutput : public Output {
   void check_files(const std::vector<Range>& slices) const {
     for (const Range range : slices) {
       if (range.end > volume_.shape.planes) throw Error(work_.state_path() + " is damaged");
-      for (const StoredFile& file : store_->files_of(range))
-        if (const auto status = paths::status_of(file.path); !status || status->bytes < file.bytes)
-          throw Error(concat(file.path, status ? " has been cut short" : " has been removed"));
+      check_present(store_->files_of(range));
     }
+  }
+
+  // As a reader will find it.
+  void open_published() {
+    open_store(path_, File::Mode::read, {{0, volume_.shape.planes}});
+    check_present(store_->completing_files());
   }
 
   void check_written(Range slices) const {
@@ -202,12 +231,16 @@ class StagedOutput : public Output {
     if (!state || !paths::exists(work_.volume_path())) return false;
     const auto difference =
         state->record.empty() ? "by a later version of hst, or is damaged" : difference_between(state->record, record_);
-    if (difference)
+    if (difference && may_keep_)
       throw UsageError(concat("cannot resume ", request_.name, ": what exists of it was made ", *difference,
                               "; repeat that run's call, or start afresh without --resume"));
     if (!request_.overwrite && !replaces_.empty() && replaces_ != state->replaces)
       throw UsageError(
           concat(request_.name, " has been written since the interrupted run; add --overwrite to replace it"));
+    if (!may_keep_) {
+      start_afresh();
+      return true;
+    }
     try {
       open_store(work_.volume_path(), File::Mode::update, state->slices);
     } catch (const Error& error) {
@@ -215,6 +248,7 @@ class StagedOutput : public Output {
       start_afresh();
       return true;
     }
+    work_.check_can_publish();
     kept_ = state->slices;
     check_room(count_of(kept_));
     observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
@@ -227,18 +261,17 @@ class StagedOutput : public Output {
   // Whether the output is there already, just as this run would make it.
   bool accept_finished() {
     if (replaces_.empty()) return false;
-    const std::vector<Range> all{{0, volume_.shape.planes}};
     std::string earlier;
     try {
       earlier = format_.record_of(path_);
       if (const auto difference = difference_between(earlier, record_)) throw Error("it was made " + *difference);
-      open_store(path_, File::Mode::read, all);
+      open_published();
     } catch (const Error& error) {
       if (request_.overwrite) return false;
       throw UsageError(concat("cannot resume ", request_.name, ": ", error.what(),
                               "; add --overwrite to replace it, or choose another output"));
     }
-    kept_ = all;
+    kept_ = {{0, volume_.shape.planes}};
     was_finished_ = true;
     work_.remove();
     observer_.note(concat(request_.name, " is already whole"));
@@ -257,6 +290,7 @@ class StagedOutput : public Output {
     check_room(0);
     paths::make_folder(paths::folder_of(work_.volume_path()));
     store_->create();
+    work_.check_can_publish();
     // Without settings, nothing could tell a later run that these slices are the ones it wants.
     if (volume_.settings && volume_.sweep.empty())
       journal_.emplace(work_.state_path(), RunState{record_, replaces_, {}}, *store_);
@@ -270,13 +304,18 @@ class StagedOutput : public Output {
     store_.reset();
     const std::optional<RunState> state = read_state(work_.state_path());
     if (!work_.is_publishing() && !(state && paths::exists(work_.volume_path()))) return work_.remove();
-    if (state && has_run)
-      observer_.note(concat(count_of(state->slices), " of ", count_text(volume_.shape.planes, "slice"), " are kept in ",
-                            work_.path(), "; run again with --resume to finish, or remove that folder"));
+    if (!state || !has_run) return;
+    if (const auto input = inputs_.changed(); input && !work_.is_publishing()) {
+      work_.remove();
+      return observer_.note(concat("no slice is kept, since ", *input, " has changed"));
+    }
+    observer_.note(concat(count_of(state->slices), " of ", count_text(volume_.shape.planes, "slice"), " are kept in ",
+                          work_.path(), "; run again with --resume to finish, or remove that folder"));
   }
 
   OutputRequest request_;
   Observer observer_;
+  InputWatch inputs_;
   const OutputFormat& format_;
   std::string path_;
   WorkFolder work_;
@@ -284,7 +323,7 @@ class StagedOutput : public Output {
   VolumeInfo volume_;
   std::string record_, replaces_;
   std::vector<Range> kept_;  // From earlier runs.
-  bool was_finished_ = false;
+  bool may_keep_ = true, was_finished_ = false;
   std::vector<std::atomic<Index>> rows_written_;
   std::unique_ptr<Store> store_;
   std::optional<Journal> journal_;

@@ -17,10 +17,21 @@ struct Invitation {
   std::string token;  // Also in the work folder, to show that both see the same one.
 };
 
+// What --resume would meet.
+struct EarlierRun {
+  std::string record;  // Empty if there is none.
+  bool is_unfinished = false;
+};
+
 // A volume in files.
 class Output : public Sink {
  public:
-  // Gives back rows as they were written. Call it after finish(), from one thread.
+  // These two come before begin().
+  virtual EarlierRun earlier_run() const = 0;
+  // A resumed run is to start afresh.
+  virtual void discard_kept_slices() = 0;
+
+  // Gives back rows that it has(), or after finish() any. Call it from one thread.
   virtual void read(Index slice, Range rows, std::span<std::byte> samples) = 0;
 
   // These three are for a request with several writers, after begin().

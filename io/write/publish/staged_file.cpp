@@ -8,8 +8,9 @@ namespace hst {
 StagedFile::StagedFile(OutputRequest request, Observer observer)
     : request_(std::move(request)),
       observer_(std::move(observer)),
+      inputs_(request_.inputs),
       work_(paths::resolved(request_.name), request_.name, nexus_format) {
-  check_target(request_, nexus_format, work_.path());
+  check_target(request_, nexus_format, work_);
   work_.check_free();
   check_may_replace();
 }
@@ -36,6 +37,7 @@ std::string StagedFile::begin(Index bytes) {
 
 void StagedFile::publish() const {
   paths::sync_files({work_.volume_path()});
+  inputs_.check(name());
   check_may_replace();
   work_.publish();
 }

@@ -5,6 +5,7 @@
 
 #include "io/write/publish/open_output.hpp"
 #include "io/write/publish/work_folder.hpp"
+#include "io/write/record/input_watch.hpp"
 
 namespace hst {
 
@@ -29,6 +30,7 @@ class StagedFile {
 
   OutputRequest request_;
   Observer observer_;
+  InputWatch inputs_;
   WorkFolder work_;
   bool owns_work_ = false;
 };

@@ -54,7 +54,7 @@ const OutputFormat& format_for(const std::string& name) {
                           ".tiff for one TIFF, / for a folder of TIFFs, or .zarr for OME-Zarr"));
 }
 
-void check_target(const OutputRequest& request, const OutputFormat& format, const std::string& work_folder) {
+void check_target(const OutputRequest& request, const OutputFormat& format, const WorkFolder& work) {
   if (request.parts > 1 && &format != &nexus_format)
     throw UsageError(concat("--parts is for HDF5 volumes, and ", request.name, " is none; leave it out"));
   if (request.writers > 1 && &format == &tiff_format)
@@ -66,9 +66,10 @@ void check_target(const OutputRequest& request, const OutputFormat& format, cons
   check_can_write("--output", request.name, format.is_folder, request.inputs);
 
   const std::string path = paths::resolved(request.name);
-  if (!paths::exists(path) && !paths::exists(work_folder)) return;
-  std::vector<std::string> doomed = format.own_files(path);
-  doomed.push_back(work_folder);
+  if (!paths::exists(path) && !paths::exists(work.path())) return;
+  // Between two renames, an output lacks what shows it to be hst's.
+  std::vector<std::string> doomed = work.is_publishing() ? std::vector<std::string>() : format.own_files(path);
+  doomed.push_back(work.path());
   for (const std::string& input : request.inputs) {
     const std::string file = paths::resolved(input);
     const auto holds_it = [&](const std::string& other) { return paths::is_within(file, other); };

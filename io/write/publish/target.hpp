@@ -5,6 +5,7 @@
 
 #include "io/write/formats/format.hpp"
 #include "io/write/publish/open_output.hpp"
+#include "io/write/publish/work_folder.hpp"
 
 namespace hst {
 
@@ -14,7 +15,7 @@ bool is_hdf5_name(const std::string& name);
 const OutputFormat& format_for(const std::string& name);
 
 // Refuses a request that the format cannot meet, or that would harm an input or a file that hst did not write.
-void check_target(const OutputRequest& request, const OutputFormat& format, const std::string& work_folder);
+void check_target(const OutputRequest& request, const OutputFormat& format, const WorkFolder& work);
 
 // Refuses to write `bytes` for the output `name` in a folder that lacks the room.
 void check_space(const std::string& name, const std::string& folder, Index bytes, bool replaces_a_result);

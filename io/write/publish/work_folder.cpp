@@ -91,48 +91,16 @@ void WorkFolder::clear() const {
     paths::sync_folder(path_);
   }
   for (const std::string& name : paths::names_in(path_))
-    if (const std::string entry = concat(path_, '/', name); entry != lock_path()) paths::remove_tree(entry);
+    if (name == "moves" || name == "new" || name == "old" || name == "token" || paths::is_temporary_name(name))
+      paths::remove_tree(concat(path_, '/', name));
 }
 
 void WorkFolder::remove() {
   clear();
-  paths::remove_tree(lock_path());
+  // Beside files that a user has put here, the lock file shows later runs that the folder is still theirs to use.
+  if (paths::names_in(path_).size() == 1) paths::remove_tree(lock_path());
   lock_.reset();
   paths::remove_if_empty(path_);
-}
-
-std::string WorkFolder::parts_path() const {
-  return concat(paths::folder_of(output_), '/', parts_folder_name(output_));
-}
-
-std::vector<WorkFolder::Move> WorkFolder::plan_moves() const {
-  std::vector<Move> moves;
-  const std::vector<std::string> old_files = format_.own_files(output_);
-  const auto retire = [&](const std::string& path) { moves.push_back({path, concat(path_, "/old/", moves.size())}); };
-
-  if (!format_.is_folder) {
-    // New and old parts have different names, so the one rename of the master switches between two whole volumes.
-    const std::string new_parts = concat(path_, "/new/", parts_folder_name(output_));
-    for (const std::string& name : paths::names_in(new_parts))
-      moves.push_back({concat(new_parts, '/', name), concat(parts_path(), '/', name)});
-    moves.push_back({volume_path(), output_});
-    std::for_each(old_files.begin(), old_files.end(), retire);
-    return moves;
-  }
-
-  // A folder that holds other things too, or that we stand in, must stay, and is refilled entry by entry.
-  if (paths::names_in(output_).size() > old_files.size() || paths::same_file(output_, ".")) {
-    std::for_each(old_files.begin(), old_files.end(), retire);
-    const std::vector<std::string> new_files = format_.own_files(volume_path());
-    for (auto file = new_files.rbegin(); file != new_files.rend(); ++file)
-      moves.push_back({*file, concat(output_, '/', paths::name_of(*file))});
-    return moves;
-  }
-  // Who may read the folder stays as it was, where the file system can.
-  if (struct stat old{}; ::stat(output_.c_str(), &old) == 0) ::chmod(volume_path().c_str(), old.st_mode & 07777);
-  if (!old_files.empty()) retire(output_);
-  moves.push_back({volume_path(), output_});
-  return moves;
 }
 
 void WorkFolder::carry_out(const std::vector<Move>& moves) const {
@@ -151,14 +119,17 @@ void WorkFolder::carry_out(const std::vector<Move>& moves) const {
     paths::move(move.from, move.to);
   }
   if (!last_folder.empty()) paths::sync_folder(last_folder);
-  const auto took_a_part = [&](const Move& move) { return paths::folder_of(move.from) == parts_path(); };
-  if (std::any_of(moves.begin(), moves.end(), took_a_part)) paths::remove_if_empty(parts_path());
+  const std::string parts = parts_folder_of(output_);
+  const auto took_a_part = [&](const Move& move) { return paths::folder_of(move.from) == parts; };
+  if (std::any_of(moves.begin(), moves.end(), took_a_part)) paths::remove_if_empty(parts);
   paths::remove_tree(moves_path());
 }
 
 void WorkFolder::publish() const {
-  const std::vector<Move> moves = plan_moves();
   if (!paths::exists(volume_path())) throw Error(concat(path_, " was removed while hst wrote ", name_, "; run again"));
+  const Replacement change = replacement();
+  const std::vector<Move> moves = change.moves();
+  change.pass_on_permissions();
   if (moves.size() > 1) {
     std::string text = concat(moves_heading, '\0');
     for (const Move& move : moves)
@@ -171,16 +142,29 @@ void WorkFolder::publish() const {
 
 bool WorkFolder::is_publishing() const { return paths::exists(moves_path()); }
 
-void WorkFolder::finish_publishing() const {
+std::vector<Move> WorkFolder::stored_moves() const {
   const std::string text = paths::read_file(moves_path());
   std::vector<std::string> words;
   for (std::size_t at = 0; at < text.size(); at += words.back().size() + 1) words.emplace_back(text.c_str() + at);
   if (words.size() % 2 == 0 || words[0] != moves_heading)
     throw Error(concat(path_, " was left by another version of hst; finish the run with that, or remove the folder"));
   std::vector<Move> moves;
-  const std::string parent = paths::folder_of(output_);
+  const std::string parent = paths::folder_of(output_) == "/" ? "" : paths::folder_of(output_);
   for (std::size_t i = 1; i < words.size(); i += 2)
     moves.push_back({concat(parent, '/', words[i]), concat(parent, '/', words[i + 1])});
+  return moves;
+}
+
+void WorkFolder::finish_publishing() const {
+  const std::vector<Move> moves = stored_moves();
+  for (const Move& move : moves) {
+    const bool comes_in = paths::is_within(move.from, path_);
+    if (!comes_in && !paths::is_within(move.to, path_))
+      throw Error(concat(path_, " had another name when its run was interrupted; give it that name again to finish"));
+    if (comes_in && !paths::exists(move.from) && !paths::exists(move.to))
+      throw Error(
+          concat(move.from, " has been removed, so ", name_, " cannot be finished; remove ", path_, ", and run again"));
+  }
   carry_out(moves);
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/base/file.hpp"
-#include "io/write/formats/format.hpp"
+#include "io/write/publish/replacement.hpp"
 
 namespace hst {
 
@@ -37,21 +37,19 @@ class WorkFolder {
   void clear() const;
   void remove();
 
+  // Refuses, once the volume's files are laid out, what would stop publish().
+  void check_can_publish() const { replacement().moves(); }
   // Gives the whole volume the output's name, in place of what hst wrote there before.
   void publish() const;
   bool is_publishing() const;
   void finish_publishing() const;
 
  private:
-  struct Move {
-    std::string from, to;
-  };
-
   std::string lock_path() const { return path_ + "/hst-lock"; }
   std::string moves_path() const { return path_ + "/moves"; }
-  std::string parts_path() const;
+  Replacement replacement() const { return {volume_path(), output_, path_ + "/old", format_}; }
   [[noreturn]] void refuse_as_busy() const;
-  std::vector<Move> plan_moves() const;
+  std::vector<Move> stored_moves() const;
   void carry_out(const std::vector<Move>& moves) const;
 
   std::string output_, name_, path_;

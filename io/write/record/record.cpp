@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "engine/settings/table.hpp"
 #include "hst/reconstruct.hpp"
@@ -43,6 +44,18 @@ std::string fingerprint(const OutputRequest& request) {
   return to_text(digest.value);
 }
 
+template <class T>
+std::string digest_of(const std::vector<T>& values) {
+  Digest digest;
+  for (const T value : values) {
+    const T plain = value + 0;  // Not -0.
+    digest.add(std::as_bytes(std::span(&plain, 1)));
+  }
+  return to_text(digest.value);
+}
+
+Json parsed_record(const std::string& record) { return Json::parse(record, nullptr, false); }
+
 Json member(const Json& object, std::string_view key) {
   const auto found = object.find(std::string(key));
   return found == object.end() ? Json() : *found;
@@ -51,6 +64,43 @@ Json member(const Json& object, std::string_view key) {
 std::string words_for(const Json& value) {
   const std::string text = value.is_string() ? value.get<std::string>() : value.is_null() ? "" : json_text(value);
   return text.empty() ? "(not set)" : text;
+}
+
+// What hst did before it had these settings. For any other new one, the default does that.
+constexpr std::pair<std::string_view, std::string_view> before_they_existed[] = {{"repair", "off"},
+                                                                                 {"normalize", "none"}};
+
+std::string stored_value(const Json& record, const Setting& setting) {
+  if (const Json value = member(member(record, "settings"), setting.name); value.is_string()) return value;
+  for (const auto& [name, value] : before_they_existed)
+    if (name == setting.name) return std::string(value);
+  return setting.get({});
+}
+
+// Release 0.1.0 had no repairs, and did not record what was asked.
+bool is_of_first_release(const Json& record) { return member(member(record, "settings"), "repair").is_null(); }
+
+// Such a record cannot show that the call is the same, so only what the call leaves open is taken from it.
+Settings settled_by_first_release(const Json& record, Settings settings) {
+  const auto take = [&](const Setting& setting) { setting.set(settings, stored_value(record, setting)); };
+  for (const char* name : {"center", "half-acquisition", "range", "repair", "normalize"})
+    if (const Setting& setting = find_setting(name); setting.get(settings) == setting.get({})) take(setting);
+  for (const AxisParameter parameter : std::exchange(settings.align, {})) take(find_setting(name_of(parameter)));
+  return settings;
+}
+
+Settings settled_for_same_call(const Json& record, const Settings& asked) {
+  const Json asked_then = member(record, "asked");
+  if (!asked_then.is_object()) return asked;
+  Settings settled = asked;
+  for (const Setting& setting : settings_table()) {
+    if (setting.affects != Affects::volume) continue;
+    const std::string value = stored_value(record, setting);
+    const Json given = member(asked_then, setting.name);
+    if (Json(setting.get(asked)) != (given.is_null() ? Json(value) : given)) return asked;
+    setting.set(settled, value);
+  }
+  return settled;
 }
 
 bool has_unknown_setting(const Json& then, const Json& today) {
@@ -90,19 +140,49 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
   if (volume.settings) {
     record["scan"] = request.scan;
     record["fingerprint"] = fingerprint(request);
+    record["angles_digest"] = digest_of(request.angles_deg);
+    record["bad_pixels_digest"] = digest_of(request.bad_pixels);
     const Settings settings = settings_to_store(volume);
-    for (const Setting& setting : settings_table())
-      record["settings"][std::string(setting.name)] = setting.get(settings);
+    Json asked = Json::object();
+    for (const Setting& setting : settings_table()) {
+      const std::string name(setting.name), value = setting.get(settings);
+      record["settings"][name] = value;
+      if (request.asked && setting.affects == Affects::volume && setting.get(*request.asked) != value)
+        asked[name] = setting.get(*request.asked);
+    }
+    if (request.asked) record["asked"] = asked;
   }
   return json_text(record);
 }
 
-std::string version_in(const std::string& record) {
-  return words_for(member(Json::parse(record, nullptr, false), "version"));
+std::string version_in(const std::string& record) { return words_for(member(parsed_record(record), "version")); }
+
+bool is_of_earlier_version(const std::string& record) {
+  return version_in(record) != version() || is_of_first_release(parsed_record(record));
+}
+
+bool has_same_files(const std::string& record, const OutputRequest& request) {
+  return member(parsed_record(record), "fingerprint") == Json(fingerprint(request));
+}
+
+bool has_same_scan_name(const std::string& record, const OutputRequest& request) {
+  return member(parsed_record(record), "scan") == Json(request.scan);
+}
+
+Settings settled_as_in(const std::string& record, const Settings& asked) {
+  const Json then = parsed_record(record);
+  try {
+    Settings settled =
+        is_of_first_release(then) ? settled_by_first_release(then, asked) : settled_for_same_call(then, asked);
+    validate(settled);
+    return settled;
+  } catch (const UsageError&) {
+    return asked;  // The values do not go together, so it was another call.
+  }
 }
 
 std::optional<std::string> difference_between(const std::string& earlier, const std::string& now) {
-  const Json then = Json::parse(earlier, nullptr, false), today = Json::parse(now);
+  const Json then = parsed_record(earlier), today = Json::parse(now);
   if (!then.is_object() || !then.contains("settings")) return "by another program than hst-recon";
   const auto differs = [&](std::string_view key) { return member(then, key) != member(today, key); };
   if (differs("format_version") || has_unknown_setting(then, today))
@@ -114,15 +194,16 @@ std::optional<std::string> difference_between(const std::string& earlier, const 
   const bool same_inputs = !differs("fingerprint");
   std::string changes;
   for (const Setting& setting : settings_table()) {
-    Json old_value = member(member(then, "settings"), setting.name);
-    if (old_value.is_null()) old_value = setting.get({});  // A new setting's default does what was done without it.
-    const Json new_value = member(member(today, "settings"), setting.name);
+    const std::string old_value = stored_value(then, setting), new_value = stored_value(today, setting);
     if (setting.affects == Affects::volume && old_value != new_value)
       changes += concat(changes.empty() ? "with" : ", and", " --", setting.name, ' ', words_for(old_value), ", not ",
                         words_for(new_value));
   }
   if (!same_inputs) return changes.empty() ? other_scan : concat(other_scan, ", and ", changes);
+  if (then.contains("angles_digest") && differs("angles_digest"))
+    changes += changes.empty() ? "with other angles" : ", and other angles";
   if (!changes.empty()) return changes;
+  if (then.contains("bad_pixels_digest") && differs("bad_pixels_digest")) return "with other bad pixels";
   for (const char* key : {"shape", "dtype", "first_slice", "slice_step", "units", "scaling_factor", "offset"})
     if (differs(key))
       return concat("with the ", key, ' ', words_for(member(then, key)), ", not ", words_for(member(today, key)));

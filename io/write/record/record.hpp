@@ -26,6 +26,16 @@ inline bool is_record(std::string_view text) { return text.starts_with(R"({"prog
 // The version of hst that made a record.
 std::string version_in(const std::string& record);
 
+// Whether that hst may have read or computed otherwise than this one, from the same files and settings.
+bool is_of_earlier_version(const std::string& record);
+
+// Whether it was made from the files that the request reads, as they are now; and from a scan of the same name.
+bool has_same_files(const std::string& record, const OutputRequest& request);
+bool has_same_scan_name(const std::string& record, const OutputRequest& request);
+
+// If the record is of the call `asked`: that call, with all that was left to hst as it was settled then. Else `asked`.
+Settings settled_as_in(const std::string& record, const Settings& asked);
+
 // Why a volume made as `earlier` says would not equal one made as `now` says, in words that follow "it was made".
 // An earlier version of hst is no such reason.
 std::optional<std::string> difference_between(const std::string& earlier, const std::string& now);

@@ -215,6 +215,18 @@ TEST_CASE("an unfinished output", "[write]") {
     CHECK(volume.store(request) == 3);
     CHECK_THROWS_WITH(other.store(request), mentions("--filter ramp, not hann"));
   }
+  SECTION("leaves nothing if an input is written while it grows") {
+    request.inputs = {folder / "scan"};
+    paths::replace_file(folder / "scan", "one");
+    {
+      const auto output = open_output(request);
+      output->begin(volume.info);
+      volume.write_missing(*output, {0, 7});
+      paths::replace_file(folder / "scan", "other");
+      CHECK_THROWS_WITH(output->finish(), mentions("scan has changed"));
+    }
+    CHECK(paths::names_in(folder.path()) == Names{"scan"});
+  }
   SECTION("of an earlier version is finished with a warning, and of a later one refused") {
     volume.info.settings->filter = Window::hann;
     volume.interrupt_after(4, request);
@@ -268,7 +280,7 @@ TEST_CASE("an unfinished output", "[write]") {
   }
 }
 
-TEST_CASE("a run that fails while it moves its files into place is finished by the next", "[write]") {
+TEST_CASE("a run that finds its parts' name taken in the end is finished by the next", "[write]") {
   const ScratchFolder folder;
   OutputRequest request = request_for(folder, "parts.h5");
   const Volume volume;
@@ -280,7 +292,6 @@ TEST_CASE("a run that fails while it moves its files into place is finished by t
     CHECK_THROWS_WITH(output->finish(), mentions("parts_parts"));
   }
   paths::remove_tree(folder / "parts_parts");
-  CHECK_THROWS_WITH(open_output(request), mentions("--resume"));
   request.resume = true;
   CHECK(volume.store(request) == 0);
   CHECK(volume.is_read_by_hdf5_from(request.name));
