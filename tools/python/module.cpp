@@ -11,11 +11,16 @@
 #include "engine/settings/image_options.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/files.hpp"
+#include "io/base/printable.hpp"
+#include "tools/python/gil.hpp"
 
 namespace nb = nanobind;
 
 namespace hst {
 namespace {
+
+using python::with_gil;
+using python::without_gil;
 
 using In = nb::ndarray<nb::ro>;
 using Out = nb::ndarray<>;
@@ -29,15 +34,9 @@ using Triple = std::array<double, 3>;
 
 // File names, and so messages, need not be UTF-8.
 std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::object str_of(const std::string& text) { return nb::steal(PyUnicode_DecodeFSDefault(text.c_str())); }
+nb::object str_of(const std::string& text) { return nb::steal(PyUnicode_DecodeFSDefault(printable(text).c_str())); }
 
 nb::object support(const char* name) { return nb::module_::import_("hst._support").attr(name); }
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 SampleType type_named(std::string_view name, const std::string& type) {
   for (int number = 0; number <= static_cast<int>(SampleType::float64); ++number)
@@ -90,19 +89,16 @@ void* stream_at(std::uintptr_t address) { return same_bits<void*>(address); }
 Observer observer_of(nb::handle progress = {}) {
   Observer observer;
   observer.on_message = [](Severity severity, const std::string& message) {
-    const nb::gil_scoped_acquire gil;
-    support("tell")(severity == Severity::warning, str_of(message));
+    with_gil([&] { support("tell")(severity == Severity::warning, str_of(message)); });
   };
   observer.should_stop = [] {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    return false;
+    return with_gil([] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      return false;
+    });
   };
   if (progress.is_valid() && !progress.is_none())
-    observer.on_progress = [progress](Index done, Index total) {
-      const nb::gil_scoped_acquire gil;
-      progress(done, total);
-    };
+    observer.on_progress = [progress](Index done, Index total) { with_gil([&] { progress(done, total); }); };
   return observer;
 }
 
@@ -135,8 +131,7 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 nb::tuple reconstruct_arrays(Engine& engine, const Scan& scan, const nb::callable& allocate, nb::handle progress) {
   Out volume;
   const auto volume_for = [&](const VolumeInfo& info) {
-    const nb::gil_scoped_acquire gil;
-    volume = nb::cast<Out>(allocate(tuple_of(info.shape)), false);
+    with_gil([&] { volume = nb::cast<Out>(allocate(tuple_of(info.shape)), false); });
     return view_of("out", volume);
   };
   const Observer observer = observer_of(progress);
@@ -231,7 +226,7 @@ void bind_integration(nb::module_& module) {
 }
 
 void bind_live(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> released;
+  const nb::call_guard<python::ReleasedGil> released;
   nb::class_<Live>(module, "Live")
       .def("__init__",
            [](Live* self, Index rows, Index columns, const std::string& type, Index window, Index queue, bool drop,
@@ -288,6 +283,7 @@ nb::list setting_rows() {
 NB_MODULE(_native, module) {     // NOLINT: the macro's own code.
   nb::set_leak_warnings(false);  // They would print at exit, for an engine that a daemon thread still holds.
   nb::register_exception_translator(hst::translate);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(hst::python::stop_calls));
   module.attr("version") = std::string(hst::version());
   module.def("setting_rows", hst::setting_rows);
   module.def("reconstruct_file", hst::reconstruct_files, nb::arg(), nb::arg(), nb::arg().none());

@@ -18,6 +18,7 @@ from ._support import (
     exported_output,
     gpu_of,
     stream_address,
+    warn_of_unused_stream,
 )
 
 Progress: TypeAlias = Callable[[int, int], object]
@@ -50,6 +51,7 @@ class Engine:
         self._address = stream_address(stream)
         self._native = _native.Engine(pairs(settings), self._address)
         self._stream = stream  # It must live as long.
+        warn_of_unused_stream(self._address, self.device)
         self.report: Report | None = None
 
     @property

@@ -19,6 +19,7 @@ from ._support import (
     exported_output,
     frame_shape,
     stream_address,
+    warn_of_unused_stream,
 )
 
 Vector: TypeAlias = tuple[float, float, float]
@@ -82,6 +83,7 @@ class Live:
             self._address,
         )
         self._stream = stream  # It must live as long.
+        warn_of_unused_stream(self._address, self.device)
 
     @property
     def device(self) -> str:

@@ -1,5 +1,6 @@
 """Errors, messages, and arrays on their way to and from the native module."""
 
+import contextlib
 import logging
 import os
 import sys
@@ -48,6 +49,11 @@ def stream_address(stream: Stream) -> int:
     return int(stream or 0)
 
 
+def warn_of_unused_stream(address: int, device: str) -> None:
+    if address and device == "cpu":
+        tell(True, "the stream is ignored, since the work runs on the CPU")
+
+
 def gpu_of(array: Array) -> int | None:
     kind, number = array.__dlpack_device__() if hasattr(array, "__dlpack_device__") else (0, 0)
     return int(number) if kind in _CUDA_MEMORY else None
@@ -70,11 +76,25 @@ def as_input(name: str, array: Array, dimensions: tuple[int, ...]) -> Array:
     return array
 
 
+def _on_device_of(array: Array) -> contextlib.AbstractContextManager[object]:
+    """PyTorch exports only from its current GPU, and both libraries wait for that GPU's current stream."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    scope: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
+    if torch and isinstance(array, torch.Tensor):
+        scope = torch.cuda.device(array.device)
+    elif cupy and isinstance(array, cupy.ndarray):
+        scope = array.device
+    return scope
+
+
 def exported(array: Array, stream: int) -> object:
     """What the native module takes. The array's library makes `stream` wait for its own work on the array."""
     if array is None or isinstance(array, np.ndarray):
         return array
-    return array.__dlpack__() if gpu_of(array) is None else array.__dlpack__(stream=stream or _DEFAULT_STREAM)
+    if gpu_of(array) is None:
+        return array.__dlpack__()
+    with _on_device_of(array):
+        return array.__dlpack__(stream=stream or _DEFAULT_STREAM)
 
 
 def exported_output(array: Array, stream: int) -> object:
