@@ -137,7 +137,6 @@ void print_survey(const ScanSurvey& survey) {
   print_line("distance", quantity(info.distance_m, "m"));
   for (const std::string& warning : survey.warnings) print_line("warning", warning);
   for (const std::string& problem : survey.problems) print_line("problem", problem);
-  std::cout.flush();
 }
 
 void print_statistics(const FrameStatistics& found, SampleType type) {
