@@ -41,8 +41,12 @@ class MirrorSearch {
     views_.moving_only = !moving.at_end && !moving.has_rival && apart > 0.15 &&
                          (moving.correlation > std::max(0.6, (1 + all.correlation) / 2) ||
                           (apart > 1 && moving.correlation > std::min(0.9, std::max(0.6, all.correlation))));
+    rests_on_differences_ = views_.moving_only && all.correlation < 0.5;
     return views_.moving_only ? moving : all;
   }
+
+  // A lone edge in one view matches itself in them too.
+  bool rests_on_differences() const { return rests_on_differences_; }
 
   // The roll that moves the detector's ends by this many pixels.
   double roll_for(double pixels) const { return degrees(pixels / half_height_); }
@@ -77,6 +81,7 @@ class MirrorSearch {
   OppositeViews opposite_;
   BlendedViews blends_;
   MirrorViews views_;
+  bool rests_on_differences_ = false;
 };
 
 // Half a turn of the rows about a line, and what it says of the axis.
@@ -111,22 +116,24 @@ class SinogramCheck {
   BlendedViews sinogram_;
 };
 
-// Of two answers, the one with the smoother slice. It is beyond doubt if slices about the columns near it agree.
+// Of two answers, the one with the better slice. It is beyond doubt if slices about the columns near it agree.
 AxisAnswer settle(const TrialSlices& slices, AxisAnswer answer, double other, double tolerance) {
-  const double own_roughness = slices.roughness(answer.axis.center), other_roughness = slices.roughness(other);
-  if (other_roughness < own_roughness) answer.axis.center = other;
-  const double smoothest = slices.smoothest_near(answer.axis.center, tolerance);
-  if (std::abs(smoothest - answer.axis.center) <= tolerance / 2) {
-    if (std::abs(own_roughness - other_roughness) > 0.01 * own_roughness) answer.doubt.clear();
-  } else if (slices.roughness(smoothest) < 0.97 * std::min(own_roughness, other_roughness)) {
-    answer.axis.center = smoothest;
+  const double gain = slices.flaws(other).gain_over(slices.flaws(answer.axis.center));
+  double& center = answer.axis.center;
+  if (gain > 0) center = other;
+  const double smoothest = slices.smoothest_near(center, tolerance);
+  if (std::abs(smoothest - center) <= tolerance / 2) {
+    if (std::abs(gain) > 0.005) answer.doubt.clear();
+  } else if (slices.flaws(smoothest).gain_over(slices.flaws(center)) > 0.2) {
+    center = smoothest;
   }
   return answer;
 }
 
-std::string doubt_of(const MirrorMatch& match, double gap_steps) {
-  if (gap_steps > 3) return "the scan has no views 180 degrees apart";
-  if (match.correlation < 0.5) return "opposite views do not match, as with noise, an empty view or an axis outside it";
+std::string doubt_of(const MirrorMatch& match, const MirrorSearch& mirror) {
+  if (mirror.gap_steps() > 3) return "the scan has no views 180 degrees apart";
+  if (match.correlation < 0.5 || mirror.rests_on_differences())
+    return "opposite views do not match, as with noise, an empty view or an axis outside it";
   if (match.at_end) return "the best match is at the end of the range searched";
   if (match.has_rival) return "opposite views match about as well at two places";
   return "";
@@ -149,7 +156,7 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
     rolled = best.groups_agree && (question.find_roll || matters);
     if (rolled) match = best;
   }
-  AxisAnswer answer{question.start, doubt_of(match, mirror.gap_steps())};
+  AxisAnswer answer{question.start, doubt_of(match, mirror)};
 
   // The sinogram's metric knows nothing of roll, and searches only the middle half.
   const bool in_reach = std::abs(match.center - (scan.columns - 1) / 2.0) < scan.columns / 4.0 - 2;

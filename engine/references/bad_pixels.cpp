@@ -114,6 +114,20 @@ class RowTrial {
   std::vector<int> changes_, blanks_;
 };
 
+// Each costs its whole block, so those of a large scan come from few blocks.
+std::vector<Index> projections_to_try(const ScanInfo& scan) {
+  constexpr Index count = 16, fewest_blocks = 4;
+  const Range all{0, scan.projections};
+  const Index blocks = all.size() / scan.block_projections;
+  if (scan.block_projections < count || blocks < fewest_blocks || all.size() * scan.rows * scan.columns < gib)
+    return spread_over(all, count);
+  std::vector<Index> projections;
+  for (const Index block : spread_over({0, blocks}, fewest_blocks))
+    for (const Index k : spread_over(all.piece(block, scan.block_projections), count / fewest_blocks))
+      projections.push_back(k);
+  return projections;
+}
+
 }  // namespace
 
 void mark_weak_pixels(const ReferenceRows& references, ThreadPool& threads) {
@@ -125,7 +139,7 @@ void mark_weak_pixels(const ReferenceRows& references, ThreadPool& threads) {
 void mark_faulty_pixels(const Source& source, const ReferenceRows& references, Index room, ThreadPool& threads,
                         const Observer& observer) {
   const ScanInfo& scan = source.info();
-  const std::vector<Index> projections = spread_over({0, scan.projections}, 16);
+  const std::vector<Index> projections = projections_to_try(scan);
   const Index count = std::ssize(projections), row_bytes = scan.columns * sample_bytes(scan.type);
   if (count < 8) return;
   const auto largest = visit_type(scan.type, []<class Raw>(Raw) {

@@ -57,7 +57,10 @@ struct RawRow {
       return between(column, nearest(column, -1, fill_reach, false), nearest(column, 1, fill_reach, false));
     if (!is_attenuation && signal(column) <= 0) {
       const int left = nearest(column, -1, widest_dropout, true), right = nearest(column, 1, widest_dropout, true);
-      if (is_lit(left) && is_lit(right) && right - left <= widest_dropout + 1) return between(column, left, right);
+      // The detector's edge bounds a dropout too.
+      const int width = (right < 0 ? columns : right) - left - 1;
+      if (width <= widest_dropout && width < columns && (left < 0 || is_lit(left)) && (right < 0 || is_lit(right)))
+        return between(column, left, right);
     }
     return floored(column);
   }
@@ -74,7 +77,7 @@ struct RawRow {
     return mending == Mending::counts && (std::is_integral_v<Raw> || flat(column) >= 4);
   }
   HST_HD bool is_lit(int column) const {
-    return column >= 0 && (is_counted(column) ? signal(column) > surely_lit_counts : measured(column) > 0.01F);
+    return is_counted(column) ? signal(column) > surely_lit_counts : measured(column) > 0.01F;
   }
   HST_HD float floored(int column) const {
     const bool is_too_low = std::is_integral_v<Raw> ? signal(column) < 0.5F : signal(column) <= 0;

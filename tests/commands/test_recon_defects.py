@@ -66,6 +66,13 @@ def test_dead_pixels_with_read_noise_and_behind_a_round_sample():
     assert warned("8 bad pixels")
 
 
+def test_a_column_that_fails_in_dim_light_is_bad_throughout():
+    data = frames(DISC)
+    data[..., 75] = np.maximum(2.5 * data[..., 75] - 13000, 0)
+    assert_correct(volume_of(save(data), *CENTER))
+    assert warned("4 bad pixels")
+
+
 @pytest.mark.parametrize("dtype, mark", [("u4", 2**32 - 1), ("i4", -1), ("i4", -2), ("i4", 2**31 - 1)])
 @pytest.mark.parametrize("in_flats", [True, False])
 def test_marked_counts_are_no_photons(dtype, mark, in_flats):
@@ -121,6 +128,14 @@ def test_no_photon_counts_as_half_of_one(dtype):
     got = volume_of(save((photons + 100).astype(dtype), flats=references(120)), *CENTER)
     assert error(got, want) < 1e-3
     assert reported("warnings")[0].startswith(f"{(photons == 0).sum()} projection values replaced")
+
+
+@pytest.mark.parametrize("kind", ["counts", "transmission"])
+def test_a_value_that_drops_out_between_lit_ones_is_filled(kind):
+    data = frames(DISC) if kind == "counts" else np.repeat(np.exp(-DISC)[:, None], 4, axis=1)
+    data[7, :, 70:73] = data[90, :, 0] = data[91, :, 127] = 0
+    assert_correct(volume_of(save(data), *CENTER, "--input", kind))
+    assert warned("20 projection values replaced")
 
 
 def test_scaled_floats_get_no_floor():

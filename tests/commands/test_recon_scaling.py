@@ -70,7 +70,7 @@ def error_of_unlike_ranks(change, *arguments):
 def tall(tmp_path_factory):
     """A scan of many slabs, with one dead pixel and one bad value a row, and what one device makes of it."""
     folder = tmp_path_factory.mktemp("tall")
-    scan = write_scan(folder / "tall.h5", RISING, projections=90, chunks=(30, 1, 128), compression="gzip")
+    scan = write_scan(folder / "tall.h5", RISING, projections=90, chunks=(3, 1, 128), compression="gzip")
     with h5py.File(scan, "a") as file:
         file["exchange/data_white"][:, :, 0] = 100
         file["exchange/data"][5, :, 127] = 0
@@ -192,7 +192,9 @@ def test_wrong_calls_under_mpi_get_one_error(scan):
 def unreadable(scan, row):
     """A passing fault of the disk: the row's chunk is garbled for a while, and the file's time stays."""
     with h5py.File(scan) as file:
-        offset = file["exchange/data"].id.get_chunk_info_by_coord((30, row, 0)).byte_offset
+        offset = (
+            file["exchange/data"].id.get_chunk_info_by_coord((33, row, 0)).byte_offset
+        )  # Not one that rank 0 tries.
     content, status = Path(scan).read_bytes(), os.stat(scan)
 
     def put(data):
@@ -224,8 +226,8 @@ def test_failing_rank_ends_the_job_and_resume_finishes_it(tall, name, later):
 
 @needs_mpi
 def test_ranks_take_many_scans_and_a_sweep(scan):
-    with h5py.File(write_scan("bad.h5", chunks=(60, 1, 128), compression="gzip"), "a") as file:
-        file["exchange/data"].id.write_direct_chunk((60, 12, 0), b"not deflated")
+    with h5py.File(write_scan("bad.h5", chunks=(4, 1, 128), compression="gzip"), "a") as file:
+        file["exchange/data"].id.write_direct_chunk((64, 12, 0), b"not deflated")
     done = ranks(2, "bad.h5", scan, write_scan("thin.h5", mu=(MU,)), *CENTER, status=1)
     assert re.search(r"1 of 3 scans failed:\n  bad\.h5: rank 1.*exchange/data", done.stderr)
     assert_shows_disc(read_volume("scan_rec.h5"))

@@ -195,6 +195,26 @@ TEST_CASE("a full window of angles in radians gets one warning") {
   CHECK(heard.empty());
 }
 
+TEST_CASE("live frames are filled at dead pixels, and a lit dark is named") {
+  Frames frames;
+  const Volume wanted = offline(frames);
+  constexpr Index pixel = 12 * columns + 30;
+  frames.flat[pixel] = frames.dark[pixel];
+  for (Index k = 0; k < count; ++k) frames.counts[k * rows * columns + pixel] = 100;
+  std::string heard;
+  Live live(spec, plain(), {.on_message = [&](Severity severity, const std::string& text) {
+              if (severity == Severity::warning) heard += text;
+            }});
+  frames.feed(live);
+  CHECK(relative_error(all_slices(live).values, wanted.values) < 0.02);
+  CHECK_THAT(heard, mentions("1 bad pixel"));
+
+  const Scan scan = frames.scan();
+  for (const AnyConstView& dark : {scan.darks, scan.flats, scan.darks}) live.push_darks(dark);
+  live.push(scan.projections.planes({0, 1}), scan.angles_deg.first(1));
+  CHECK_THAT(heard, mentions("1 of 3 darks is unlike the others"));
+}
+
 TEST_CASE("a full queue drops frames and counts them") {
   const Frames frames;
   std::function<void()> meanwhile;

@@ -36,5 +36,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::copy(stored.begin(), stored.end(), in_scratch.begin());
   hst::decode_chunk(pipeline, skipped, in_scratch, second, scratch);
   if (first != second) std::abort();
+  const std::size_t half = bytes / 2;
+  const hst::ConstBytes part = hst::decode_chunk(pipeline, skipped, stored, std::ssize(first),
+                                                 {static_cast<hst::Index>(half), std::ssize(first)}, scratch);
+  if (!std::ranges::equal(part.subspan(half), std::span(first).subspan(half))) std::abort();
   return 0;
 }

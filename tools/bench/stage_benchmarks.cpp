@@ -51,7 +51,8 @@ void correction(Bench& bench) {
                                         false,
                                         true,
                                         {},
-                                        altered.as<Counter>()}});
+                                        altered.as<Counter>(),
+                                        Mending::counts}});
   };
   work();
   const auto counts = backend.download(raw.as<std::uint16_t>(), image.size());

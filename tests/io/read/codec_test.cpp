@@ -96,6 +96,13 @@ Data decoded(const FilterPipeline& pipeline, const Data& stored, std::size_t byt
   return out;
 }
 
+Data decoded_part(const FilterPipeline& pipeline, const Data& stored, std::size_t bytes, Range wanted) {
+  Scratch scratch;
+  const ConstBytes out =
+      decode_chunk(pipeline, 0, std::as_bytes(std::span(stored)), static_cast<Index>(bytes), wanted, scratch);
+  return {reinterpret_cast<const char*>(out.data()) + wanted.begin, static_cast<std::size_t>(wanted.size())};
+}
+
 struct Case {
   ChunkFilter filter;
   Data stored, plain;
@@ -130,6 +137,9 @@ TEST_CASE("each codec gives back what was encoded, and refuses a chunk of anothe
       CAPTURE(round, filter.name(), filter.parameters, plain.size());
       REQUIRE(can_decode({filter}));
       REQUIRE((decoded({filter}, stored, plain.size()) == plain));
+      const std::size_t first = random() % plain.size(), count = 1 + random() % (plain.size() - first);
+      const Range wanted{static_cast<Index>(first), static_cast<Index>(first + count)};
+      REQUIRE((decoded_part({filter}, stored, plain.size(), wanted) == plain.substr(first, count)));
       REQUIRE_THROWS_AS(decoded({filter}, stored, plain.size() + 24), Error);
       REQUIRE_THROWS_AS(decoded({filter}, stored.substr(0, random() % stored.size()), plain.size()), Error);
     }
