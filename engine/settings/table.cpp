@@ -98,9 +98,10 @@ constexpr Setting table[] = {
     row<&Settings::zingers, parse_positive>({cleaning, "zingers", "T",
                                              "Replace a pixel whose transmission is more than T above its 3 x 3 "
                                              "median. 0.04 is usual; keep it above five times the noise."}),
-    choice<&Settings::stripes>({cleaning, "stripes", "none|vo|wavelet",
-                                "Remove the stripes that become rings. Real features centred on the axis suffer too."},
-                               Scope::whole_scans),
+    choice<&Settings::stripes>(
+        {cleaning, "stripes", "none|vo|wavelet",
+         "Remove the stripes that become rings. vo spares a wall about the axis, and wavelet does not."},
+        Scope::whole_scans),
     row<&Settings::paganin, parse_quantity>(
         {cleaning, "paganin", "DELTA_BETA", "Retrieve phase by Paganin's method. The result is still attenuation."}),
     row<&Settings::unsharp, parse_unsharp>(
