@@ -50,9 +50,18 @@ ArraySource::ArraySource(EngineState& state, const Scan& scan)
 
 void ArraySource::read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const {
   const AnyView to(out.data(), info_.type, {std::ssize(projections), rows.size(), info_.columns});
-  for (Index i = 0; i < std::ssize(projections); ++i)
-    copier_.copy(to.planes({i, i + 1}), rows_in(scan_.projections.planes({projections[i], projections[i] + 1}), rows),
-                 memory_);
+  // Each copy from a GPU is a wait, so projections at even steps share one.
+  for (Range run{0, 0}; run.end < std::ssize(projections);) {
+    run = {run.end, run.end + 1};
+    const Index step = run.end < std::ssize(projections) ? projections[run.end] - projections[run.begin] : 0;
+    // CUDA limits a copy's pitch.
+    const bool joins = step > 0 && step * std::abs(scan_.projections.plane_stride) * sample_bytes(info_.type) < gib;
+    while (joins && run.end < std::ssize(projections) && projections[run.end] - projections[run.end - 1] == step)
+      ++run.end;
+    AnyConstView from = rows_in(scan_.projections.planes(Range{0, run.size()}.shifted(projections[run.begin])), rows);
+    from.plane_stride *= run.size() > 1 ? step : 1;
+    copier_.copy(to.planes(run), from, memory_);
+  }
 }
 
 void ArraySource::read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const {

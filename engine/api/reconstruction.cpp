@@ -39,13 +39,14 @@ bool may_blend(const ScanInfo& scan, const Settings& settings) {
          is_full_turn(scan.angles_deg);
 }
 
-void judge_counts(const Settings& settings, const PassCounts& counts, const Observer& observer) {
+void judge_counts(const Settings& settings, const PassCounts& counts, Index slices, const Observer& observer) {
   if (counts.replaced_values > 0)
     observer.warn(concat(
         count_text(counts.replaced_values, "projection value"), " replaced: not finite",
         settings.input == InputKind::counts && settings.repair == Repair::on ? ", marked as bad, without a count" : "",
         settings.input == InputKind::attenuation ? "" : ", or with a transmission outside 1e-6 to 10"));
-  if (counts.harmed_places > 0)
+  // A wall is in many slices, and stripes mirror each other by chance in a few.
+  if (counts.harmed_places > slices / 20)
     observer.warn(
         concat("the ring removal has taken much that looks like sample, such as a wall about the axis; compare with "
                "--stripes none",
@@ -129,7 +130,7 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
                 .tilt_deg = settings.tilt_deg,
                 .roll_deg = settings.roll_deg,
                 .volume = volume()};
-  judge_counts(settings, counts, observer_);
+  judge_counts(settings, counts, volume().shape.planes, observer_);
   if (jobs_.scorer) {
     report.scores = jobs_.scorer->scores();
     report.best = jobs_.scorer->best(observer_);

@@ -6,6 +6,7 @@
 #include "filters/axis/mirror_match.hpp"
 #include "filters/axis/opposite_views.hpp"
 #include "filters/axis/peak.hpp"
+#include "filters/axis/still_stripes.hpp"
 #include "filters/axis/trial_slice.hpp"
 #include "filters/axis/wedge_metric.hpp"
 
@@ -31,22 +32,16 @@ class MirrorSearch {
   Range rows_of(Index line) const { return {line * rows_a_line_, (line + 1) * rows_a_line_}; }
   MirrorMatch at(const MirrorTrial& trial) const { return match_mirror(views_, trial, threads_); }
 
-  // A stripe is its own mirror image, and can draw the match to itself. If it has, what stands still is ignored from
-  // here on.
-  MirrorMatch first_match(double roll_deg) {
-    const MirrorMatch all = at({roll_deg});
+  // For a scan with stripes. If they have drawn the match to themselves, what stands still is ignored from here on.
+  MirrorMatch without_stripes(const MirrorMatch& all) {
     views_.moving_only = true;
-    const MirrorMatch moving = at({roll_deg});
+    const MirrorMatch moving = at({all.roll_deg});
     const double apart = std::abs(moving.center - all.center);
-    views_.moving_only = !moving.at_end && !moving.has_rival && apart > 0.15 &&
-                         (moving.correlation > std::max(0.6, (1 + all.correlation) / 2) ||
-                          (apart > 1 && moving.correlation > std::min(0.9, std::max(0.6, all.correlation))));
-    rests_on_differences_ = views_.moving_only && all.correlation < 0.5;
+    views_.moving_only =
+        !moving.at_end && !moving.has_rival && apart > 0.15 &&
+        moving.correlation > std::max(0.6, apart > 1 ? std::min(0.85, all.correlation) : (1 + all.correlation) / 2);
     return views_.moving_only ? moving : all;
   }
-
-  // A lone edge in one view matches itself in them too.
-  bool rests_on_differences() const { return rests_on_differences_; }
 
   // The roll that moves the detector's ends by this many pixels.
   double roll_for(double pixels) const { return degrees(pixels / half_height_); }
@@ -81,25 +76,18 @@ class MirrorSearch {
   OppositeViews opposite_;
   BlendedViews blends_;
   MirrorViews views_;
-  bool rests_on_differences_ = false;
 };
 
-// Half a turn of the rows about a line, and what it says of the axis.
-class SinogramCheck {
+// Half a turn of the rows about a line, without its stripes.
+class TrialSinogram {
  public:
-  SinogramCheck(ScanSession& session, const Job& job, Range line, ThreadPool& threads)
-      : threads_(threads),
-        rows_(rows_about(line, session.scan().rows)),
-        sinogram_(session, job, views_of(session.scan()), rows_, rows_.size()) {
-    remove_strong_stripes(sinogram_.view());
-    wedge = minimise_wedge_metric(sinogram_.view(), threads);
-    mass = fit_mass_center(sinogram_.view());
-  }
+  TrialSinogram(ScanSession& session, const Job& job, Range line)
+      : rows_(rows_about(line, session.scan().rows)),
+        sinogram_(session, job, views_of(session.scan()), rows_, rows_.size()),
+        had_stripes_(remove_still_stripes(sinogram_.view())) {}
 
-  TrialSlices trial_slices() { return {sinogram_.view(), threads_}; }
-
-  WedgeMinimum wedge;
-  std::optional<MassCenter> mass;
+  View<const float> view() { return sinogram_.view(); }
+  bool had_stripes() const { return had_stripes_; }
 
  private:
   static Range rows_about(Range line, Index rows) {
@@ -111,16 +99,16 @@ class SinogramCheck {
     return half_turn_views(scan.angles_deg, std::min(steps, scan.projections));
   }
 
-  ThreadPool& threads_;
   Range rows_;
   BlendedViews sinogram_;
+  bool had_stripes_;
 };
 
 // Of two answers, the one with the better slice. It is beyond doubt if slices about the columns near it agree.
 AxisAnswer settle(const TrialSlices& slices, AxisAnswer answer, double other, double tolerance) {
   const double gain = slices.flaws(other).gain_over(slices.flaws(answer.axis.center));
   double& center = answer.axis.center;
-  if (gain > 0) center = other;
+  if (gain > (answer.doubt.empty() ? 0.02 : 0)) center = other;
   const double smoothest = slices.smoothest_near(center, tolerance);
   if (std::abs(smoothest - center) <= tolerance / 2) {
     if (std::abs(gain) > 0.005) answer.doubt.clear();
@@ -130,10 +118,9 @@ AxisAnswer settle(const TrialSlices& slices, AxisAnswer answer, double other, do
   return answer;
 }
 
-std::string doubt_of(const MirrorMatch& match, const MirrorSearch& mirror) {
-  if (mirror.gap_steps() > 3) return "the scan has no views 180 degrees apart";
-  if (match.correlation < 0.5 || mirror.rests_on_differences())
-    return "opposite views do not match, as with noise, an empty view or an axis outside it";
+std::string doubt_of(const MirrorMatch& match, double gap_steps) {
+  if (gap_steps > 3) return "the scan has no views 180 degrees apart";
+  if (match.correlation < 0.5) return "opposite views do not match, as with noise, an empty view or an axis outside it";
   if (match.at_end) return "the best match is at the end of the range searched";
   if (match.has_rival) return "opposite views match about as well at two places";
   return "";
@@ -147,7 +134,9 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
   MirrorSearch mirror(session, question, threads);
   const double given_roll = question.start.roll_deg;
 
-  MirrorMatch match = mirror.first_match(given_roll);
+  MirrorMatch match = mirror.at({given_roll});
+  TrialSinogram sinogram(session, question.job, mirror.rows_of(match.richest_line));
+  if (sinogram.had_stripes()) match = mirror.without_stripes(match);
   bool rolled = false;
   if (mirror.can_show_roll() && (question.find_roll || mirror.hints_at_roll(match))) {
     const MirrorMatch best = mirror.best_roll(match);
@@ -156,25 +145,24 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
     rolled = best.groups_agree && (question.find_roll || matters);
     if (rolled) match = best;
   }
-  AxisAnswer answer{question.start, doubt_of(match, mirror)};
+  AxisAnswer answer{question.start, doubt_of(match, mirror.gap_steps())};
 
   // The sinogram's metric knows nothing of roll, and searches only the middle half.
   const bool in_reach = std::abs(match.center - (scan.columns - 1) / 2.0) < scan.columns / 4.0 - 2;
   const double step_deg = typical_step(scan.angles_deg);
   const bool has_gap = mirror.gap_steps() > 3;
-  std::optional<SinogramCheck> check;
-  if (!rolled && given_roll == 0 && (!has_gap || mirror.gap_steps() * step_deg <= 20) &&
-      (in_reach || !answer.doubt.empty()))
-    check.emplace(session, question.job, mirror.rows_of(match.richest_line), threads);
-  const WedgeMinimum wedge = check && !has_gap ? check->wedge : WedgeMinimum{};
-  // NaN fails every comparison.
-  const double mass = check && check->mass && check->mass->standard_error < 0.25 ? check->mass->center : NAN;
+  const bool checks = !rolled && given_roll == 0 && (in_reach || !answer.doubt.empty());
+  const WedgeMinimum wedge = checks && !has_gap ? minimise_wedge_metric(sinogram.view(), threads) : WedgeMinimum{};
+  const std::optional<MassCenter> fit = checks && !has_gap ? fit_mass_center(sinogram.view()) : std::nullopt;
+  const double mass = fit && fit->standard_error < 0.25 ? fit->center : NAN;  // NaN fails every comparison.
+  // The streaks of fewer views hide the arcs of a wrong axis.
+  const bool can_try = checks && sinogram.view().shape.rows >= 32 && mirror.gap_steps() * step_deg <= 20;
   // It is off by up to the way that the sample moves in one step.
   const double tolerance = std::max(1.0, scan.columns / 4.0 * radians(std::min(step_deg, 180.0 / 16)));
 
   std::optional<double> rival;
-  if (check && has_gap && match.correlation >= 0.5) {
-    match.center = check->trial_slices().smoothest_near(match.center, 2 * tolerance);
+  if (can_try && has_gap && match.correlation >= 0.5) {
+    match.center = TrialSlices(sinogram.view(), threads).smoothest_near(match.center, 2 * tolerance);
   } else if (wedge.is_clear() && !answer.doubt.empty()) {
     if (std::abs(match.center - wedge.center) > tolerance) rival = match.center;
     // Noise hides the best match of opposite views, but either of these can still confirm the sinogram's answer.
@@ -188,7 +176,7 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
     answer.doubt = concat("opposite views give column ", rounded_text(match.center, 2), " and the sinogram ",
                           rounded_text(wedge.center, 2));
     rival = wedge.center;
-  } else if (std::abs(match.center - mass) > 3 * tolerance) {
+  } else if (can_try && std::abs(match.center - mass) > 3 * tolerance) {
     // The other two rest on the frames at the ends of the half turn.
     rival = mass;
   } else if (!wedge.is_clear() && !match.groups_agree && answer.doubt.empty()) {
@@ -198,7 +186,7 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
   }
 
   answer.axis.center = match.center;
-  if (rival) answer = settle(check->trial_slices(), answer, *rival, tolerance);
+  if (rival && can_try) answer = settle({sinogram.view(), threads}, answer, *rival, tolerance);
   if (rolled && question.find_roll) answer.axis.roll_deg = match.roll_deg;
   if (rolled && !question.find_roll) answer.roll_deg = match.roll_deg;
   if (!rolled && question.find_roll && answer.doubt.empty())

@@ -13,7 +13,6 @@ namespace hst {
 namespace {
 
 void mark_weak_in_row(std::span<float> beam) {
-  constexpr Index block = 16, reach = 4;
   float lowest = INFINITY, highest = 0;
   for (const float value : beam) {
     lowest = value > 0 && value < lowest ? value : lowest;
@@ -22,17 +21,21 @@ void mark_weak_in_row(std::span<float> beam) {
   if (lowest >= highest / 20) return;
 
   const Range all{0, std::ssize(beam)};
-  std::vector<float> levels(ceil_div(all.size(), block));
-  for (Index i = 0; i < std::ssize(levels); ++i)
-    levels[i] = median_of<float>({beam.begin() + all.piece(i, block).begin, beam.begin() + all.piece(i, block).end});
-  for (Index i = 0; i < std::ssize(levels); ++i) {
-    const Range near = Range{i, i + 1}.widened(reach).within({0, std::ssize(levels)});
-    const float left = *std::max_element(levels.begin() + near.begin, levels.begin() + i + 1);
-    const float right = *std::max_element(levels.begin() + i, levels.begin() + near.end);
-    // With light on one side only, it may be the shadow of a slit.
-    const float least = std::max(std::min(left, right) / 20, std::max(left, right) / 500);
-    for (float& value : beam.subspan(i * block, all.piece(i, block).size())) value = value < least ? 0 : value;
+  // By three in a row, so that hot pixels are no light.
+  const auto has_light = [&](Range some, float least) {
+    const std::span<float> side = beam.subspan(some.within(all).begin, some.within(all).size());
+    return !std::ranges::search_n(side, 3, least, std::greater<>()).empty();
+  };
+  std::vector<Index> weak;
+  for (Index u = 0; u < all.end; ++u) {
+    if (beam[u] <= 0 || beam[u] >= highest / 20) continue;
+    // With light on one side only it is the shadow of a slit, unless it is narrow and deep.
+    if (u < 4 || u >= all.end - 4
+            ? has_light(Range{u, u + 1}.widened(6), 500 * beam[u])
+            : has_light({u - fill_reach, u}, 20 * beam[u]) && has_light({u + 1, u + 1 + fill_reach}, 20 * beam[u]))
+      weak.push_back(u);
   }
+  for (const Index u : weak) beam[u] = 0;
 }
 
 // One row of several projections.
@@ -44,36 +47,52 @@ class RowTrial {
         dark_(dark),
         beam_(beam),
         largest_(largest),
+        unrest_(all_.size()),
         changes_(all_.size()),
-        blanks_(all_.size()) {
+        blanks_(all_.size()),
+        saturated_(all_.size()) {
+    std::vector<float> sums(all_.size());
     for (Index k = 0; k < count(); ++k) {
       const float *values = samples.row(0, k), *before = samples.row(0, std::max<Index>(k - 1, 0));
+#pragma GCC ivdep
       for (Index u = 0; u < all_.end; ++u) {
+        sums[u] += std::abs(values[u] - dark[u]);
+        unrest_[u] += std::abs(values[u] - before[u]);
         changes_[u] += values[u] != before[u] ? 1 : 0;
-        blanks_[u] += values[u] <= dark[u] ? 1 : 0;
+        blanks_[u] += values[u] - dark[u] <= beam[u] * blank_share ? 1 : 0;
+        saturated_[u] += values[u] == largest ? 1 : 0;
       }
     }
+    for (Index u = 0; u < all_.end; ++u) unrest_[u] = changes_[u] > 0 && is_finite(sums[u]) ? unrest_[u] / sums[u] : 0;
   }
 
   void mark() {
-    const auto mark_if = [&](const auto& is_bad) {
-      return [this, is_bad](Range run) {
-        if (run.begin > 0 && run.end < all_.end && is_bad(run)) std::fill(beam_ + run.begin, beam_ + run.end, 0.0F);
-      };
+    const auto mark_runs = [&](const auto& holds, bool (RowTrial::*is_bad)(Range) const) {
+      for_each_run(all_, holds, [&](Range run) {
+        if (run.size() < all_.size() && (this->*is_bad)(run)) std::fill(beam_ + run.begin, beam_ + run.end, 0.0F);
+      });
     };
-    const auto is_still = [&](Index u) { return changes_[u] == 0 || beam_[u] == 0; };
-    for_each_run(all_, is_still, mark_if([&](Range run) { return is_stuck(run); }));
+    // A stuck pixel may have the noise of reading, which is far less than that of the row's photons.
+    std::vector<float> some;
+    for (const Index u : spread_over(all_, 32)) some.push_back(unrest_[u]);
+    calm_ = quantile_of(std::move(some), 0.25) / 8;
+    mark_runs([&](Index u) { return unrest_[u] <= calm_ || beam_[u] == 0; }, &RowTrial::is_stuck);
     // Behind a round sample on the axis and without noise, all pixels are still.
-    const auto is_as_flat = [&](Index u) { return is_still(u) && (beam_[u] == 0 || transmission(0, u) == 1); };
-    for_each_run(all_, is_as_flat, mark_if([&](Range run) { return is_stuck(run); }));
-    const auto has_blanks = [&](Index u) { return blanks_[u] > 0 && beam_[u] > 0; };
-    for_each_run(all_, has_blanks, mark_if([&](Range run) { return keeps_dropping_out(run); }));
+    mark_runs([&](Index u) { return beam_[u] == 0 || (changes_[u] == 0 && transmission(0, u) == 1); },
+              &RowTrial::is_stuck);
+    mark_runs([&](Index u) { return blanks_[u] > 0 && beam_[u] > 0; }, &RowTrial::keeps_dropping_out);
+    mark_runs([&](Index u) { return saturated_[u] > 0 && beam_[u] > 0; }, &RowTrial::keeps_saturating);
   }
 
  private:
+  static constexpr float blank_share = 0.002F;
+
   Index count() const { return samples_.shape.rows; }
   float signal(Index k, Index u) const { return samples_(0, k, u) - dark_[u]; }
   float transmission(Index k, Index u) const { return signal(k, u) / beam_[u]; }
+  // The columns beside a run. At the detector's edge both are the same.
+  Index left_of(Range run) const { return run.begin > 0 ? run.begin - 1 : run.end; }
+  Index right_of(Range run) const { return run.end < all_.end ? run.end : run.begin - 1; }
 
   // Whether something holds in enough projections to be no accident of the sample's shape.
   template <class Predicate>
@@ -83,16 +102,35 @@ class RowTrial {
     return times >= 3;
   }
 
+  // By how much a pixel stands out from both sides of its run. It is 0 if they differ as much, as about a fringe.
+  float spike(Index k, Index u, Range run) const {
+    const float left = transmission(k, left_of(run)), right = transmission(k, right_of(run));
+    const float height =
+        transmission(k, u) - std::clamp(transmission(k, u), std::min(left, right), std::max(left, right));
+    return std::abs(height) > 2 * std::abs(left - right) ? height : 0;
+  }
+
+  // Noise changes a value every time, and often its direction.
+  bool is_noisy(Index u) const {
+    const auto step = [&](Index k) { return k > 0 && k < count() ? signal(k, u) - signal(k - 1, u) : 0; };
+    return changes_[u] >= count() - 2 && is_common([&](Index k) { return step(k) > 0 && step(k + 1) < 0; });
+  }
+
   bool is_stuck(Range run) const {
-    const Index left = run.begin - 1, right = run.end;
+    const Index left = left_of(run), right = right_of(run);
     const Index own = std::find_if(beam_ + run.begin, beam_ + run.end, [](float beam) { return beam > 0; }) - beam_;
-    if (own == run.end || run.size() > (samples_(0, 0, own) == largest_ ? fill_reach : 8)) return false;
-    const bool lacks_their_noise = std::min(changes_[left], changes_[right]) >= count() - 2;
-    return (lacks_their_noise && signal(0, left) > surely_lit_counts) || is_common([&](Index k) {
-             const float to_left = transmission(k, own) - transmission(k, left);
-             const float to_right = transmission(k, own) - transmission(k, right);
-             return std::min(to_left, to_right) > 0.03F || std::max(to_left, to_right) < -0.03F;
-           });
+    if (own == run.end || run.size() > fill_reach) return false;
+    // A wide one without a count is a shadow.
+    const auto is_like_first = [&](Index u) { return beam_[u] == 0 || samples_(0, 0, u) == samples_(0, 0, own); };
+    if (run.size() > 8 && (blanks_[own] > 0 || !std::ranges::all_of(positions_in(run), is_like_first))) return false;
+    if (calm_ > 0 && is_noisy(left) && is_noisy(right) &&
+        unrest_[own] <= std::min(unrest_[left], unrest_[right]) / 16 &&
+        std::min(signal(0, left), signal(0, right)) > surely_lit_counts && (left != right || blanks_[own] == 0))
+      return true;
+    // At an edge, the air beside a sample stands out too.
+    if (left == right && std::ranges::any_of(positions_in(run), [&](Index u) { return transmission(0, u) < 1.03F; }))
+      return false;
+    return is_common([&](Index k) { return std::abs(spike(k, own, run)) > 0.03F; });
   }
 
   // Where photons are few, the pixels about it have blanks too.
@@ -101,8 +139,17 @@ class RowTrial {
     for (Index u = about.begin; u < about.end; ++u)
       if (!run.contains(u) && blanks_[u] > 0 && beam_[u] > 0) return false;
     return run.size() <= widest_dropout && is_common([&](Index k) {
-             return signal(k, run.begin) <= 0 &&
-                    std::min(signal(k, run.begin - 1), signal(k, run.end)) > surely_lit_counts;
+             const float own = signal(k, run.begin);
+             return own <= beam_[run.begin] * blank_share &&
+                    std::min(signal(k, left_of(run)), signal(k, right_of(run))) >
+                        std::max(surely_lit_counts, 100 * own);
+           });
+  }
+
+  bool keeps_saturating(Range run) const {
+    return run.size() <= 8 && is_common([&](Index k) {
+             return samples_(0, k, run.begin) == largest_ && transmission(k, run.begin) > 1.2F &&
+                    spike(k, run.begin, run) > 0.2F;
            });
   }
 
@@ -110,8 +157,10 @@ class RowTrial {
   Range all_;
   const float* dark_;
   float* beam_;
-  float largest_;  // Of the type. Detectors that count in 16 bits mark their gaps with it.
-  std::vector<int> changes_, blanks_;
+  float largest_;              // Of the type.
+  std::vector<float> unrest_;  // The change from one projection to the next, as a share of the signal.
+  float calm_ = 0;             // Of a stuck pixel, at most. It is 0 in a row without noise.
+  std::vector<int> changes_, blanks_, saturated_;
 };
 
 // Each costs its whole block, so those of a large scan come from few blocks.
@@ -150,7 +199,7 @@ void mark_faulty_pixels(const Source& source, const ReferenceRows& references, I
   // Thin bands stay in the cache, and each thread has its own. Tall blocks are decoded once, by all threads together.
   const bool is_tall = scan.block_rows > 64 && scan.block_projections < scan.projections;
   const Index affordable = room / (is_tall ? 1 : threads.size()) / (count * row_bytes);
-  const Index band_rows = std::clamp<Index>(affordable, 1, round_up(8, scan.block_rows));
+  const Index band_rows = std::clamp<Index>(affordable, 1, round_up(source.on_gpu() ? 64 : 8, scan.block_rows));
   const Range aligned{references.rows.begin / band_rows * band_rows, references.rows.end};
   const auto judge_band = [&](Index band, std::vector<std::byte>& bytes, const auto& for_each) {
     const Range rows = aligned.piece(band, band_rows).within(references.rows);

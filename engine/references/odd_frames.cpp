@@ -13,7 +13,7 @@ namespace hst {
 namespace {
 
 // Shares of the beam by which a frame must differ, however alike the others are.
-constexpr double least_odd_dark = 0.01, least_odd_shape = 0.02, least_odd_level = 0.1, least_shadow = 0.1;
+constexpr double least_odd_dark = 0.01, least_odd_shape = 0.02, least_odd_level = 0.1, least_series_shadow = 0.1;
 
 double level_of(const Sketch& sketch) {
   return std::accumulate(sketch.begin(), sketch.end(), 0.0) / static_cast<double>(sketch.size());
@@ -49,13 +49,21 @@ void drop_distant(std::vector<Index>& kept, const std::vector<double>& distances
   if (std::ssize(kept) - std::ssize(near) <= most) kept = std::move(near);
 }
 
+// A beam that drifts is brighter here and darker there. A sample only takes away.
+bool has_shadow(const Sketch& flat, const Sketch& other, const Sketch& dark, double least) {
+  const std::vector<float> shares = in_beams(flat, dark, other, dark);
+  const float open = quantile_of(shares, 0.7), shadow = open - quantile_of(shares, 0.05);
+  return open < 1 + shadow / 2 && shadow > least * open && shadow > 8 * (quantile_of(shares, 0.95) - open);
+}
+
 std::vector<Index> sound_darks(const std::vector<Sketch>& darks, const Sketch& flat) {
   // The shutter may have been open for most of them. A frame of zeros may be one that was never written.
   double lowest = INFINITY;
   for (const Sketch& dark : darks) lowest = level_of(dark) != 0 ? std::min(lowest, level_of(dark)) : lowest;
   std::vector<Index> kept = positions_in({0, std::ssize(darks)});
-  if (lowest < level_of(flat))
-    std::erase_if(kept, [&](Index k) { return level_of(darks[k]) - lowest > (level_of(flat) - lowest) / 4; });
+  // A camera's offset wanders by a few counts.
+  if (const double beam = level_of(flat) - lowest; beam > 0)
+    std::erase_if(kept, [&](Index k) { return level_of(darks[k]) - lowest > std::clamp(5.0, beam / 30, beam / 4); });
 
   const Sketch usual = usual_sketch(darks, kept, 0.499);
   std::vector<double> distances;
@@ -73,6 +81,14 @@ std::vector<Index> sound_flats(const std::vector<Sketch>& flats, Range series, c
   const double brightest = beam_of(std::ranges::max(kept, {}, beam_of));
   std::erase_if(kept, [&](Index k) { return beam_of(k) < brightest / 20; });
 
+  // Most of them may show the sample, so the majority cannot judge that.
+  const Sketch envelope = usual_sketch(flats, kept, 1);
+  const Index clearest = std::ranges::max(kept, {}, [&](Index k) {
+    const std::vector<float> shares = in_beams(flats[k], dark, envelope, dark);
+    return quantile_of(shares, 0.05) / quantile_of(shares, 0.7);
+  });
+  std::erase_if(kept, [&](Index k) { return has_shadow(flats[k], flats[clearest], dark, 2 * least_odd_shape); });
+
   const Sketch usual = usual_sketch(flats, kept, 0.5);
   const auto distances_by = [&](const auto& distance) {
     std::vector<double> distances(kept.size());
@@ -85,19 +101,12 @@ std::vector<Index> sound_flats(const std::vector<Sketch>& flats, Range series, c
     const float level = median_of(shares);
     return std::max(level - quantile_of(shares, 0.02), quantile_of(shares, 0.9) - level);
   };
-  drop_distant(kept, distances_by(by_shape), least_odd_shape, std::ssize(kept));
-  // Two halves of different brightness are from before and after the scan, unless one is far too dark.
+  drop_distant(kept, distances_by(by_shape), least_odd_shape, std::ssize(kept) / 3);
+  // Two large groups are from before and after the scan, unless one is far too dark.
   const auto by_level = [](const std::vector<float>& shares) { return std::abs(median_of(shares) - 1); };
   drop_distant(kept, distances_by(by_level), 0.5, std::ssize(kept));
-  drop_distant(kept, distances_by(by_level), least_odd_level, (std::ssize(kept) - 1) / 2);
+  drop_distant(kept, distances_by(by_level), least_odd_level, std::ssize(kept) / 3);
   return kept;
-}
-
-// A beam that drifts is brighter here and darker there. A sample only takes away.
-bool has_shadow(const Sketch& flat, const Sketch& other, const Sketch& dark) {
-  const std::vector<float> shares = in_beams(flat, dark, other, dark);
-  const float open = quantile_of(shares, 0.7), shadow = open - quantile_of(shares, 0.05);
-  return open < 1 + shadow / 2 && shadow > least_shadow * open && shadow > 8 * (quantile_of(shares, 0.95) - open);
 }
 
 std::vector<Index> all_but(const std::vector<Index>& kept, Index count) {
@@ -147,7 +156,8 @@ OddReferences find_odd_references(const std::vector<FlatSeries>& series, const s
   for (Index own = 0; own < std::ssize(series); ++own) {
     const auto is_shadowed_beside = [&](Index other) {
       return Range{0, std::ssize(series)}.contains(other) && !usual[own].empty() && !usual[other].empty() &&
-             has_shadow(usual[own], usual[other], dark) && !has_shadow(usual[other], usual[own], dark);
+             has_shadow(usual[own], usual[other], dark, least_series_shadow) &&
+             !has_shadow(usual[other], usual[own], dark, least_series_shadow);
     };
     if (!is_shadowed_beside(own - 1) && !is_shadowed_beside(own + 1))
       kept_flats.insert(kept_flats.end(), kept[own].begin(), kept[own].end());

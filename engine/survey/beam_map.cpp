@@ -9,6 +9,25 @@
 
 namespace hst {
 
+void clear_stuck_rows(BeamMap& map, const std::vector<std::optional<float>>& frozen, InputKind input) {
+  const Range rows{0, std::ssize(map)};
+  const auto clear = [&](Range run) {
+    for (Index row = run.begin; row < run.end; ++row) std::ranges::fill(map[row], 0.0F);
+  };
+  const auto is_lost = [&](Index row) { return frozen[row] && std::isinf(*frozen[row]); };
+  for_each_run(rows, is_lost, clear);
+  if (input != InputKind::counts) return;
+  for_each_run(
+      rows, [&](Index row) { return frozen[row] && !is_lost(row); },
+      [&](Range run) {
+        if (run.size() > 2 || run.size() == rows.size()) return;
+        // Without noise, a row of air or of an even layer is frozen too, but its flat is sound and its value plausible.
+        const float beam = median_of(map[run.begin > 0 ? run.begin - 1 : run.end]), value = *frozen[run.begin];
+        const float own_beam = median_of(map[run.begin]);
+        if (std::abs(own_beam - beam) > beam / 20 || value < beam / 50 || (value == 65535 && beam < 55000)) clear(run);
+      });
+}
+
 std::vector<RowPatch> find_dead_rows(const BeamMap& map, const ScanInfo& scan) {
   std::vector<float> all;
   for (const std::vector<float>& row : map) all.insert(all.end(), row.begin(), row.end());

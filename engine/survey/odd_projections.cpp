@@ -38,9 +38,27 @@ class Course {
         });
   }
 
+  // Runs of any length below a share of the scan's usual value, which come and go from one projection to the next.
+  // `is_leaving(projection)` says whether the sample is about to leave the view there.
+  template <class Leaving>
+  void add_absences(double share, const Leaving& is_leaving, std::vector<Index>& found) const {
+    const double limit = share * quantile_of(values_, 0.75);
+    const auto is_low = [&](Index i) { return at(i) < limit; };
+    const auto is_sudden = [&](Index outside, Index outwards, Index inside) {
+      if (!all().contains(outside)) return true;
+      Index next = outside + outwards;
+      while (is_low(next)) next += outwards;
+      return !(std::abs(at(outside) - at(next)) > 0.15 * at(outside)) && share * at(outside) > at(inside) &&
+             !is_leaving(order_[outside]);
+    };
+    for_each_run(all(), is_low, [&](Range run) {
+      if (is_sudden(run.begin - 1, -1, run.begin) && is_sudden(run.end, 1, run.end - 1)) add(run, found);
+    });
+  }
+
   // Short runs below a share of the values about them, with a sudden fall on each side.
   void add_dips(double share, std::vector<Index>& found) const {
-    const Index longest = std::clamp<Index>(all().size() / 10, 1, 50);
+    const Index longest = std::clamp<Index>(all().size() / 10, 1, 20);
     const std::vector<double> usual = running_median(values_, 2 * longest + 2);
     for_each_run(
         all(), [&](Index i) { return values_[i] < share * usual[i]; },
@@ -70,12 +88,12 @@ class Course {
 // Where the sample is thinnest.
 double brightness_of(const std::vector<float>& profile) { return quantile_of(profile, 0.9); }
 
-double contrast_of(const std::vector<float>& profile) {
-  const auto count = static_cast<double>(profile.size());
-  const double mean = std::accumulate(profile.begin(), profile.end(), 0.0) / count;
-  return std::accumulate(profile.begin(), profile.end(), 0.0,
-                         [&](double sum, float value) { return sum + std::abs(value - mean); }) /
-         count;
+// Whether what stands out most lies in an outer eighth.
+bool is_at_edge(const std::vector<float>& profile) {
+  const float usual = median_of(profile);
+  const Index place =
+      std::ranges::max_element(profile, {}, [&](float value) { return std::abs(value - usual); }) - profile.begin();
+  return !Range{0, std::ssize(profile)}.widened(-std::ssize(profile) / 8).contains(place);
 }
 
 std::vector<Index> sorted_once(std::vector<Index> positions) {
@@ -97,8 +115,13 @@ std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double
   if (input != InputKind::attenuation) {
     Course(profiles, angles_deg, brightness_of).add_dips(0.7, found);
     Course(profiles, angles_deg, [](const auto& profile) { return 1 / brightness_of(profile); }).add_dips(0.7, found);
+    // A frame that was cut short is dark in part.
+    Course(profiles, angles_deg, [](const auto& profile) { return quantile_of(profile, 0.15); }).add_dips(0.02, found);
   }
-  Course(profiles, angles_deg, contrast_of).add_dips(0.2, found);
+  const Course contrast(profiles, angles_deg, contrast_of);
+  contrast.add_dips(0.2, found);
+  contrast.add_absences(
+      0.2, [&](Index k) { return is_at_edge(profiles[k]); }, found);
   return sorted_once(std::move(found));
 }
 

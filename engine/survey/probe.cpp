@@ -5,6 +5,7 @@
 
 #include "engine/references/references.hpp"
 #include "engine/survey/some_rows.hpp"
+#include "filters/base/ranges.hpp"
 #include "filters/base/thread_pool.hpp"
 #include "filters/cpu/cpu_backend.hpp"
 
@@ -59,6 +60,37 @@ std::vector<std::vector<float>> Probe::beam_map(const Source& scan) const {
   return map;
 }
 
+std::vector<std::optional<float>> Probe::frozen_rows(const Source& scan) const {
+  const ScanInfo& info = scan.info();
+  std::vector<std::optional<float>> values(info.rows);
+  // It is not worth decoding most of a large scan.
+  if (4 * info.block_projections > info.projections && info.projections * info.rows * info.columns > gib) return values;
+  const std::vector<Index> projections = spread_over({0, info.projections}, 2);
+  const Index count = std::ssize(projections), row_bytes = count * info.columns * sample_bytes(info.type);
+  const Index band_rows = std::clamp<Index>(machine_.host_bytes / 4 / row_bytes, 1, round_up(64, info.block_rows));
+  for_each(ceil_div(info.rows, band_rows), band_rows * row_bytes + info.bytes_per_reader, [&](Index number) {
+    const Range band = Range{0, info.rows}.piece(number, band_rows);
+    std::vector<std::byte> bytes(band.size() * row_bytes);
+    scan.read(projections, band, bytes);
+    visit_type(info.type, [&]<class Raw>(Raw) {
+      const auto raw = dense_view(reinterpret_cast<const Raw*>(bytes.data()), {count, band.size(), info.columns});
+      const auto value_of = [&](Raw one) {
+        const auto value = static_cast<float>(one);
+        return is_finite(value) && !(input_ == InputKind::counts && is_marker(one)) ? value : INFINITY;
+      };
+      for (Index row = 0; row < band.size(); ++row) {
+        const float first = value_of(raw(0, row, 0));
+        const auto is_frozen = [&](Index k) {
+          return std::all_of(raw.row(k, row), raw.row(k, row) + info.columns,
+                             [&](Raw one) { return value_of(one) == first; });
+        };
+        if (is_frozen(0) && is_frozen(count - 1)) values[band.begin + row] = first;
+      }
+    });
+  });
+  return values;
+}
+
 void Probe::look_at(const Source& scan, const std::vector<Index>& projections, std::vector<Index> rows,
                     const Look& look) const {
   const SomeRows some(scan, std::move(rows));
@@ -71,7 +103,7 @@ void Probe::look_at(const Source& scan, const std::vector<Index>& projections, s
 
   const Index frame_bytes = info.rows * info.columns * sample_bytes(info.type);
   // A task takes whole blocks, and enough of them to be worth a read.
-  const Index wanted = scan.info().block_rows > 64 ? 1 : std::min(256 * kib / frame_bytes + 1, Index{16});
+  const Index wanted = scan.info().block_rows > 64 ? 1 : std::min(512 * kib / frame_bytes + 1, Index{64});
   const Index together =
       std::clamp<Index>(machine_.host_bytes / 4 / frame_bytes, 1, round_up(wanted, info.block_projections));
   std::vector<Range> tasks;

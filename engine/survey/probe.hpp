@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "engine/references/odd_frames.hpp"
 #include "filters/device/machine.hpp"
@@ -26,6 +27,10 @@ class Probe {
   // The mean of one flat above one dark in each stretch, as [row][stretch]. Pixels that are marked or listed as bad
   // count as 0, and others count as 1 if there are no flats to use.
   std::vector<std::vector<float>> beam_map(const Source& scan) const;
+
+  // For each row, the one value that all its pixels have in two projections, if they have but one. Infinity stands for
+  // marked and not finite.
+  std::vector<std::optional<float>> frozen_rows(const Source& scan) const;
 
   // Calls `look(position, values)` from many threads, with these rows of each projection after the flat correction.
   using Look = std::function<void(Index position, View<const float> values)>;

@@ -9,9 +9,9 @@
 
 namespace hst {
 
-Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows) {
+Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows, Index most_cells) {
   const Index columns = scan.info().columns, count = scan.info().projections;
-  const Index cells = std::clamp<Index>(std::min(columns / 2, std::max<Index>(mib / count, 16)), 1, 256);
+  const Index cells = std::clamp<Index>(std::min(columns / 2, std::max<Index>(mib / count, 16)), 1, most_cells);
   Profiles profiles(count, std::vector<float>(cells));
   probe.look_at(scan, positions_in({0, count}), std::move(rows), [&](Index k, View<const float> values) {
     std::vector<float> means(values.shape.rows);
@@ -25,6 +25,26 @@ Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<In
     }
   });
   return profiles;
+}
+
+double contrast_of(std::span<const float> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [&](double sum, float value) { return sum + std::abs(value - mean); }) /
+         count;
+}
+
+std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows) {
+  const std::vector<Index> projections = spread_over({0, scan.info().projections}, 5);
+  std::vector<std::vector<double>> all(rows.size(), std::vector<double>(projections.size()));
+  probe.look_at(scan, projections, std::move(rows), [&](Index k, View<const float> values) {
+    for (Index row = 0; row < values.shape.rows; ++row)
+      all[row][k] = contrast_of({values.row(0, row), values.row(0, row) + values.shape.columns});
+  });
+  std::vector<double> contrasts(all.size());
+  std::ranges::transform(all, contrasts.begin(), median_of<double>);
+  return contrasts;
 }
 
 bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center) {
@@ -56,7 +76,8 @@ bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index>
   };
   const double near = quantile_of(all(&Line::near), 0.99), far = quantile_of(all(&Line::far), 0.99);
   const double sample = quantile_of(all(&Line::mean), 0.99) - std::min(median_of(all(&Line::far)), far);
-  return near - far > std::abs(sample) / 10 + 2 * median_of(all(&Line::noise));
+  return near - far > std::min(std::abs(sample) / 10, probe.input() == InputKind::attenuation ? INFINITY : 0.03) +
+                          2 * median_of(all(&Line::noise));
 }
 
 }  // namespace hst

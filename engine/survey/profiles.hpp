@@ -8,7 +8,13 @@ namespace hst {
 // As [projection][cell]: the mean of a few columns, and the median of that over the rows looked at.
 using Profiles = std::vector<std::vector<float>>;
 
-Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows);
+Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<Index> rows, Index most_cells);
+
+// The mean distance of the values from their mean.
+double contrast_of(std::span<const float> values);
+
+// That of each of these rows, in a usual projection.
+std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows);
 
 // Whether, at some angle and height, the sample covers the edge of the view nearer to `center` more than the other.
 bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center);

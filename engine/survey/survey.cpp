@@ -70,7 +70,8 @@ bool FrameSurvey::judge_references(bool repairs) {
 }
 
 void FrameSurvey::judge_rows(bool repairs) {
-  const BeamMap map = probe_.beam_map(scan_);
+  BeamMap map = probe_.beam_map(scan_);
+  if (repairs) clear_stuck_rows(map, probe_.frozen_rows(scan_), probe_.input());
   lit_rows_ = lit_rows(map);
   if (repairs) mends_.patches = find_dead_rows(map, original_);
   if (mends_.patches.empty()) return;
@@ -92,7 +93,7 @@ void FrameSurvey::judge_rows(bool repairs) {
 
 void FrameSurvey::judge_projections(bool repairs) {
   if (!repairs && normalize_ == Normalize::none) return;
-  Profiles profiles = measure_profiles(probe_, scan_, middle_rows());
+  Profiles profiles = measure_profiles(probe_, scan_, telling_rows(), 64);
   const auto lose = [&](const std::vector<Index>& positions, std::string_view why) {
     if (positions.empty()) return;
     ScanInfo::Monitor trusted = scan_.info().monitor;
@@ -121,10 +122,13 @@ void FrameSurvey::judge_projections(bool repairs) {
 }
 
 void FrameSurvey::follow_air() {
-  const std::vector<double> air = air_levels(measure_profiles(probe_, scan_, spread_rows(32)));
+  const std::vector<double> air = air_levels(measure_profiles(probe_, scan_, spread_rows(32), 256));
   if (air.empty() || quantile_of(air, 0.9) < 0.3)
     throw Error(concat(original_.name,
                        ": --normalize air needs columns at an edge that the sample never covers, and there are none"));
+  if (const double most = quantile_of(air, 0.95); most < 0.9)
+    observer_.warn(concat("what is taken for air has at most ", rounded_text(100 * most, 0),
+                          " % of the flats' beam; if the sample covers those columns, the values are too low"));
   scan_.trust({"the air", air});
 }
 
@@ -133,9 +137,11 @@ void FrameSurvey::follow_monitor(const Profiles& profiles) {
   const auto monitor = usable_monitor(scan_.stated_monitor(), scan_.info(), probe_.input());
   if (normalize_ == Normalize::monitor) {
     if (monitor) return scan_.trust(*monitor);
-    throw Error(concat(original_.name, ": --normalize monitor needs a reading above 0 for each projection, and ",
-                       name.empty() ? "the scan has no monitor" : name + " lacks some", "; try --normalize air"));
+    throw Error(concat(original_.name,
+                       ": --normalize monitor needs a reading above 0 for nearly every projection, and ",
+                       name.empty() ? "the scan has no monitor" : name + " lacks many", "; try --normalize air"));
   }
+  if (!monitor && !name.empty()) observer_.note(name + " lacks too many readings to be used");
   if (!monitor || is_constant(*monitor)) return;
   ScanInfo trial = scan_.info();
   trial.monitor = *monitor;
@@ -147,21 +153,28 @@ void FrameSurvey::follow_monitor(const Profiles& profiles) {
   scan_.trust(*monitor);
 }
 
-// It matters by how much the air's false attenuation is beside the sample's.
 void FrameSurvey::warn_of_unsteady_beam(const Profiles& profiles) const {
-  const std::vector<double> air = running_median(air_levels(profiles), original_.projections / 64);
-  if (air.empty()) return;
+  const std::vector<double> levels = air_levels(profiles);
+  if (levels.empty()) return;
+  const Index radius = std::min<Index>(original_.projections / 64, 8);
+  const std::vector<double> air = running_median(levels, radius);
   const double low = quantile_of(air, 0.02), high = quantile_of(air, 0.98);
+  const double allowed = 0.05 + 4 * noise_in(levels) / std::sqrt(2 * radius + 1);
   // An even plate that fills the view is darker than air at every angle.
-  if (high > 0.95 && std::max(1 - low, high - 1) > 0.05)
+  if (high > 0.8 && std::max(1 - low / high, high - 1) > allowed)
     observer_.warn(concat("the beam beside the sample is ", rounded_text(100 * low, 0), " to ",
                           rounded_text(100 * high, 0),
                           " % of the flats', which shifts the values; --normalize air undoes that"));
 }
 
-std::vector<Index> FrameSurvey::middle_rows() const {
-  const Index count = std::min<Index>(std::ssize(lit_rows_), 4);
-  const auto first = lit_rows_.begin() + (std::ssize(lit_rows_) - count + 1) / 2;
+// Four adjacent ones, which cost one read of each projection: in the middle, unless others show far more of the sample.
+std::vector<Index> FrameSurvey::telling_rows() const {
+  const Range all{0, std::ssize(lit_rows_)};
+  const std::vector<Index> tried = spread_over(all, 15);
+  const std::vector<double> contrasts = contrast_by_row(probe_, scan_, spread_rows(15));
+  const Index richest = std::ranges::max_element(contrasts) - contrasts.begin(), count = std::min<Index>(all.end, 4);
+  const Index middle = contrasts[richest] > 3 * contrasts[contrasts.size() / 2] ? tried[richest] : all.end / 2;
+  const auto first = lit_rows_.begin() + std::clamp<Index>(middle - count / 2, 0, all.end - count);
   return {first, first + count};
 }
 

@@ -29,7 +29,7 @@ class FrameSurvey {
   void follow_monitor(const Profiles& profiles);
   void follow_air();
   void warn_of_unsteady_beam(const Profiles& profiles) const;
-  std::vector<Index> middle_rows() const;
+  std::vector<Index> telling_rows() const;
   std::vector<Index> spread_rows(Index count) const;
 
   const ScanInfo& original_;

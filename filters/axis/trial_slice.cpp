@@ -5,26 +5,10 @@
 #include <numeric>
 
 #include "filters/axis/peak.hpp"
-#include "filters/base/quantile.hpp"
 #include "filters/base/ranges.hpp"
 #include "filters/device/fft.hpp"
 
 namespace hst {
-
-void remove_strong_stripes(View<float> sinogram) {
-  const Index angles = sinogram.shape.rows, columns = sinogram.shape.columns;
-  const std::vector<Index> views = spread_over({0, angles}, 63);
-  std::vector<float> levels(columns), heights(columns), column(views.size());
-  for (Index u = 0; u < columns; ++u) {
-    std::ranges::transform(views, column.begin(), [&](Index k) { return sinogram(0, k, u); });
-    levels[u] = median_of(column);
-  }
-  const std::vector<float> usual = running_median(levels, std::clamp<Index>(columns / 8, 4, 64));
-  for (Index u = 0; u < columns; ++u) heights[u] = std::abs(levels[u] - usual[u]);
-  const float least = std::max(8 * median_of(heights), (std::ranges::max(usual) - std::ranges::min(usual)) / 10);
-  for (Index u = 0; u < columns; ++u)
-    for (Index k = 0; k < angles && heights[u] > least; ++k) sinogram(0, k, u) -= levels[u] - usual[u];
-}
 
 TrialSlices::TrialSlices(View<const float> sinogram, ThreadPool& threads)
     : threads_(threads), columns_(sinogram.shape.columns) {

@@ -10,11 +10,6 @@
 
 namespace hst {
 
-// `sinogram` is one plane, at even steps over half a turn.
-
-// Takes out the columns that stand out at every angle. They are their own mirror images, and draw each measure to them.
-void remove_strong_stripes(View<float> sinogram);
-
 // A wrong axis adds arcs to a slice, half of them below zero. One far off also smears the edges away.
 struct SliceFlaws {
   double roughness = 0, negative = 0;  // Sums of the gradient, and of the values below zero.
@@ -28,6 +23,7 @@ struct SliceFlaws {
 
 class TrialSlices {
  public:
+  // `sinogram` is one plane, at even steps over half a turn.
   TrialSlices(View<const float> sinogram, ThreadPool& threads);
 
   SliceFlaws flaws(double center) const;

@@ -3,7 +3,19 @@
 import h5py
 import numpy as np
 import pytest
-from discs import HALF_TURN, assert_correct, chords, coordinates, error, frames, reported, save, volume_of, warned
+from discs import (
+    HALF_TURN,
+    assert_correct,
+    chords,
+    coordinates,
+    error,
+    frames,
+    phantom,
+    reported,
+    save,
+    volume_of,
+    warned,
+)
 from support import CENTER, MU, assert_refused, recon
 
 DISC = MU * chords()
@@ -71,6 +83,28 @@ def test_a_column_that_fails_in_dim_light_is_bad_throughout():
     data[..., 75] = np.maximum(2.5 * data[..., 75] - 13000, 0)
     assert_correct(volume_of(save(data), *CENTER))
     assert warned("4 bad pixels")
+
+
+@pytest.mark.parametrize(
+    "where, value, in_flats",
+    [
+        (np.s_[:, 2], 7000, True),
+        (np.s_[:, 2], 0, False),
+        (np.s_[:, 1], 65535, False),
+        (np.s_[..., 100:112], 7000, True),
+        (np.s_[..., 127], 65535, False),
+        (np.s_[60:, :, 75], 65535, False),
+        (np.s_[..., 75], 104 + np.arange(180)[:, None] % 4, False),
+        (np.s_[..., 75], 7000 + np.arange(180)[:, None] % 4, False),
+    ],
+)
+def test_stuck_rows_wide_bands_and_pixels_with_read_noise_are_filled(where, value, in_flats):
+    data, flats = noisy(frames(DISC)), noisy(references(10000))
+    data[where] = value
+    if in_flats:
+        flats[where] = value
+    assert_correct(volume_of(save(data, flats=flats), *CENTER), air_limit=0.06)
+    assert warned("bad pixels")
 
 
 @pytest.mark.parametrize("dtype, mark", [("u4", 2**32 - 1), ("i4", -1), ("i4", -2), ("i4", 2**31 - 1)])
@@ -154,6 +188,8 @@ def test_scaled_floats_get_no_floor():
         ("flat", [0, 1, 2, 3, 4, 5], 100),
         ("flat", [0], 0),
         ("flat", [3], 6000),
+        ("dark", [0, 1, 2, 3, 4, 5], 1000),
+        ("flat", [0, 1, 2, 3, 4, 5, 6], frames(DISC)[0]),
         ("flat", [8, 9], frames(DISC)[0]),
         ("flat", [4], frames(DISC / 10)[0]),
     ],
@@ -194,6 +230,21 @@ def test_blank_frames_among_corrected_ones_are_left_out(kind, blank):
     assert warned("100 to 102")
 
 
+@pytest.mark.parametrize("odd", [np.s_[60:85], np.s_[1:60:2]])
+def test_many_frames_without_the_sample_are_left_out_wherever_it_is(odd):
+    data = frames(DISC[:, None] * (np.arange(32) > 24)[:, None])
+    data[odd] = 10000
+    volume_of(save(data), *CENTER, "--slices", 28)
+    assert warned(f"{len(data[odd])} of 180 projections left out")
+
+
+def test_torn_frames_are_left_out():
+    data = frames(DISC)
+    data[5::20, :, 64:] = 0
+    assert_correct(volume_of(save(data), *CENTER), air_limit=0.04)
+    assert warned("9 of 180 projections left out")
+
+
 def test_a_long_loss_of_beam_is_a_missing_wedge():
     data = frames(DISC)
     data[140:] = 100
@@ -217,6 +268,18 @@ def test_a_clean_scan_loses_nothing(case):
     got = volume_of(scan, "--center", center)
     assert reported("warnings") == []
     assert np.array_equal(got, volume_of(scan, "--center", center, "--repair", "off", "--normalize", "none"))
+
+
+@pytest.mark.parametrize("beam", [(abs(np.arange(128) - 64) < 56) + 0.02, np.exp(-(np.linspace(-2.8, 2.8, 128) ** 2))])
+def test_the_shadow_of_slits_is_no_defect(beam):
+    volume_of(save(frames(DISC - np.log(beam)), flats=frames(0 * DISC[:4] - np.log(beam))), *CENTER)
+    assert reported("warnings") == []
+
+
+@pytest.mark.parametrize("size, center", [(96, 54), (128, 58)])
+def test_the_rim_of_a_ball_on_the_axis_is_no_stripe(size, center):
+    volume_of(phantom("--size", size, "--rows", 32, "--center", center, "--noise"), "--slices", 16)
+    assert reported("center") == pytest.approx(center, abs=0.1) and reported("warnings") == []
 
 
 @pytest.mark.parametrize("columns", [[30], [69], [40, 41, 42], list(range(84, 96))])
@@ -261,6 +324,7 @@ def test_a_changing_beam_is_undone_by_the_monitor_or_the_air(beam):
     assert_correct(volume_of(with_monitor(data, 200 * BEAMS[beam]), *CENTER), mu=MU / 5)
     assert reported("warnings") == []
     assert_correct(volume_of(save(data), *CENTER, "--normalize", "air"), mu=MU / 5)
+    assert warned("at most 70 %") == (beam == "weaker")
     volume_of("scan.h5", *CENTER)
     assert warned("--normalize air") == (beam != "weaker")
 
@@ -278,6 +342,22 @@ def test_a_monitor_serves_a_sample_wider_than_the_view():
 )
 def test_a_monitor_that_the_frames_refute_is_not_used(readings):
     assert_correct(volume_of(with_monitor(frames(DISC), readings), *CENTER))
+    assert reported("warnings") == []
+
+
+def test_a_few_lost_readings_and_small_errors_of_the_flats_do_no_harm():
+    readings = np.where(np.arange(180) % 50 == 7, np.nan, 200 * BEAMS["fading"])
+    faded = DISC / 5 - np.log(BEAMS["fading"])[:, None]
+    assert_correct(volume_of(with_monitor(frames(faded), readings), *CENTER), mu=MU / 5)
+    gains = np.random.default_rng(2).normal(0, 0.002, 128)
+    assert_correct(volume_of(save(frames(faded + gains)), *CENTER, "--normalize", "air"), mu=MU / 5, air_limit=0.2)
+
+
+def test_an_arm_that_sweeps_through_the_edges_is_no_change_of_the_beam():
+    arm = 0.2 * np.sin(np.radians(3 * HALF_TURN))[:, None] ** 2 * (abs(np.arange(128) - 63.5) > 55)
+    scan = save(frames(DISC + arm))
+    assert_refused("hst-recon", scan, *CENTER, "--normalize", "air", saying=["never covers"])
+    volume_of(scan, *CENTER)
     assert reported("warnings") == []
 
 

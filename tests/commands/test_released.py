@@ -70,7 +70,7 @@ def test_a_call_and_its_stored_settings_repeat_the_volume(name, call):
         # 0.1.0 took most of this small ball for stripes, and the result has been corrected.
         recon(*call[1:], "--stripes", "none", "-o", "ringed.h5", "--overwrite")
         ringed = read_volume("ringed.h5")
-        assert error(read_volume(again), ringed) < 0.1 < error(read_volume(name), ringed)
+        assert error(read_volume(again), ringed) < error(read_volume(name), ringed) / 2
 
 
 @pytest.mark.parametrize("archive, name, call", calls_of("hst-median", "hst-integrate"))

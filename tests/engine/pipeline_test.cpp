@@ -236,8 +236,8 @@ TEST_CASE("a run makes the slabs that its description names") {
 
 TEST_CASE("a search that cannot fit is refused with the whole budget, and what it holds itself") {
   MemoryVolume volume;
-  const Settings settings = settings_from({{"tilt", "15"}, {device_name() == "cpu" ? "memory" : "gpu-memory", "1M"}});
-  CHECK_THROWS_WITH(reconstruct(WatchedScan(300), volume, settings), mentions("but the budget is 1 MiB"));
+  const Settings settings = settings_from({{"tilt", "15"}, {device_name() == "cpu" ? "memory" : "gpu-memory", "400K"}});
+  CHECK_THROWS_WITH(reconstruct(WatchedScan(300), volume, settings), mentions("but the budget is 400 KiB"));
 }
 
 TEST_CASE("frames in one block each are read once, where memory allows") {

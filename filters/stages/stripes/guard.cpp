@@ -55,7 +55,7 @@ void SampleGuard::look_after(View<float> sinograms, Index first_row, Counter* ha
   backend_->map({ChangeScales{scales, traits}});
   backend_->map({JudgeChanges{verdicts, wide, traits, scales, axis, restores_, harmed}});
   if (!restores_) return;
-  backend_->map({SampleShare{wide, traits, verdicts, axis, is_attenuation_}});
+  backend_->map({SampleShare{wide, removed, traits, verdicts, axis, is_attenuation_}});
   backend_->map({RestoreSample{sinograms, wide, is_attenuation_}});
 }
 

@@ -54,19 +54,20 @@ struct ColumnTraits {
   }
 };
 
-// Column 0: the range of the attenuation that is left. Column 1: the usual size of a wide change, which is noise.
+// Column 0: the range of the attenuation before. Column 1: the usual size of a wide change, which is noise.
 struct ChangeScales {
   View<float> out;
   View<const float> traits;
 
   HST_HD auto line(Index plane, Index /*row*/) const {
-    return [left = traits.row(plane, static_cast<Index>(Trait::left)),
+    return [wide = traits.row(plane, static_cast<Index>(Trait::wide)),
+            left = traits.row(plane, static_cast<Index>(Trait::left)),
             largest = traits.row(plane, static_cast<Index>(Trait::largest)),
             count = static_cast<int>(traits.shape.columns)](int column) {
       float low = INFINITY, high = -INFINITY, usual = INFINITY;
       for (int u = 0; u < count && column == 0; ++u) {
-        low = fminf(low, left[u]);
-        high = fmaxf(high, left[u]);
+        low = fminf(low, left[u] + wide[u]);
+        high = fmaxf(high, left[u] + wide[u]);
       }
       for (int round = 0; round < 3 && column == 1; ++round) {
         float sum = 0, terms = 0;
@@ -115,9 +116,10 @@ struct TraitRows {
   }
 
   // On the axis anything is its own mirror image. A sample there is strong, and shaded by what lies about it.
-  HST_HD bool is_stripe_on_axis(int peak, float range) const {
+  HST_HD bool is_stripe_on_axis(int column, int peak, float range) const {
     const float taken = at(Trait::wide, peak);
-    return abs(2 * peak - twice_center) <= 4 * reach &&
+    const int zone = clamped(columns / 10, 0, 4 * reach);
+    return (abs(2 * peak - twice_center) <= zone || abs(2 * column - twice_center) <= zone) &&
            (fabsf(taken) < 0.1F * range || -taken > fabsf(at(Trait::left, peak)) / 2);
   }
 
@@ -173,15 +175,20 @@ struct JudgeChanges {
   HST_HD auto line(Index plane, Index /*row*/) const {
     return [=, this, rows = axis.rows_of(traits, plane), range = scales(plane, 0, 0),
             noise = scales(plane, 0, 1)](int column) {
-      const int peak = rows.peak_near(column);
+      // From the flank of a change, the first step only reaches its slope.
+      const int peak = rows.peak_near(rows.peak_near(column));
       const float size = rows.at(Trait::largest, peak);
-      if (size <= fmaxf(3 * noise, 0.03F * range) || rows.is_stripe_on_axis(peak, range))
+      if (size <= clamped((restores ? 3 : 1.5F) * noise, 0.03F * range, 0.2F * range) ||
+          rows.is_stripe_on_axis(column, peak, range))
         return Checked<float>{0, false};
       const bool has_image = rows.has_mirror_image(peak);
-      const bool is_sample = (has_image ? rows.is_mirrored(peak) : rows.is_outline(peak)) || moves(plane, rows, peak);
-      const bool is_lost = is_sample ? !restores : !has_image;
-      return Checked<float>{is_sample ? 1.0F : 0.0F,
-                            is_lost && column == peak && fabsf(rows.at(Trait::wide, peak)) > 0.13F * range};
+      const bool is_sample = (has_image ? rows.is_mirrored(peak) : rows.is_outline(peak)) ||
+                             (size > 0.07F * range && moves(plane, rows, peak));
+      // A rim's share of the attenuation falls with the root of the sample's width.
+      const float taken = fabsf(rows.at(Trait::wide, peak)) / range;
+      const bool is_lost = is_sample ? !restores && taken > 0.35F / sqrtf(static_cast<float>(rows.columns))
+                                     : !has_image && taken > 0.13F;
+      return Checked<float>{is_sample ? 1.0F : 0.0F, is_lost && column == peak};
     };
   }
 };
@@ -189,18 +196,24 @@ struct JudgeChanges {
 // What to give back to each group: as a factor, or for line integrals as a term.
 struct SampleShare {
   View<float> out;  // The wide changes.
-  View<const float> traits, verdicts;
+  View<const float> removed, traits, verdicts;
   GuardAxis axis;
   bool is_attenuation;
 
   HST_HD auto line(Index plane, Index row) const {
-    return [wide = out.row(plane, row), is_sample = verdicts.row(plane, 0), rows = axis.rows_of(traits, plane),
-            linear = is_attenuation](int column) {
+    return [wide = out.row(plane, row), all = removed.row(plane, row), is_sample = verdicts.row(plane, 0),
+            rows = axis.rows_of(traits, plane), linear = is_attenuation](int column) {
       if (is_sample[column] == 0) return linear ? 0.0F : 1.0F;
-      // The very tip of a thin wall is narrow, but on both sides.
-      const float own = rows.at(Trait::narrow, column), image = rows.at(Trait::narrow, rows.twice_center - column);
-      const float lost =
-          wide[column] + (2 * column == rows.twice_center ? 0 : clamped(0.0F, fminf(own, image), fmaxf(own, image)));
+      // The very tip of a thin wall is narrow too. But it moves with the angle, or is there on both sides.
+      const float own = rows.at(Trait::narrow, column);
+      float mirrored = 0;
+      for (int image = rows.twice_center - column - 1; image <= rows.twice_center - column + 1; ++image) {
+        const float other = image == column ? 0 : rows.at(Trait::narrow, image);
+        const float common = clamped(0.0F, fminf(own, other), fmaxf(own, other));
+        mirrored = fabsf(common) > fabsf(mirrored) ? common : mirrored;
+      }
+      const float most = fabsf(wide[column]);
+      const float lost = wide[column] + clamped(all[column] - wide[column] - own + mirrored, -most, most);
       return linear ? lost : expf(-lost);
     };
   }

@@ -8,7 +8,6 @@
 namespace hst {
 namespace {
 
-constexpr int wide_window = 61, narrow_window = 21;
 constexpr Index partial_sums = 64, rank_groups = 8;
 
 // Columns count as faulty by how far they lie outside the spread of the others. With little noise that spread is nil,
@@ -41,6 +40,11 @@ class VoRemover final : public StripeRemover {
     shape_ = sinograms.shape;
     const View<float> sorted = sorted_.view(shape_), smoothed = smoothed_.view(shape_);
     const View<std::int32_t> ranks = ranks_.view(shape_);
+    // A window as wide as the sample would flatten it.
+    const auto window = [&](Index usual, Index share) {
+      return static_cast<int>(std::min(usual, shape_.columns / share | 1));
+    };
+    const int wide_window = window(61, 2), narrow_window = window(21, 6);
 
     backend_->map({SumFluctuation{partials(shape_.rows), sinograms}});
     backend_->map({SumRows{row(Row::profile), partials(shape_.rows), 1}});
