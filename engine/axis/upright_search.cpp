@@ -164,14 +164,12 @@ AxisAnswer find_upright_axis(ScanSession& session, const AxisQuestion& question)
   if (can_try && has_gap && match.correlation >= 0.5) {
     match.center = TrialSlices(sinogram.view(), threads).smoothest_near(match.center, 2 * tolerance);
   } else if (wedge.is_clear() && !answer.doubt.empty()) {
-    if (std::abs(match.center - wedge.center) > tolerance) rival = match.center;
     // Noise hides the best match of opposite views, but either of these can still confirm the sinogram's answer.
     match = mirror.at({.roll_deg = given_roll, .near = wedge.center});
     const bool by_mirror = match.correlation >= 0.5 && std::abs(match.center - wedge.center) <= tolerance;
     const bool by_mass = std::abs(mass - wedge.center) <= 2 * tolerance;
     if (!by_mirror) match.center = by_mass ? mass : wedge.center;
     if (by_mirror || by_mass) answer.doubt.clear();
-    if (answer.doubt.empty()) rival.reset();
   } else if (wedge.is_clear() && std::abs(match.center - wedge.center) > tolerance) {
     answer.doubt = concat("opposite views give column ", rounded_text(match.center, 2), " and the sinogram ",
                           rounded_text(wedge.center, 2));

@@ -24,7 +24,7 @@ void mark_weak_in_row(std::span<float> beam) {
   // By three in a row, so that hot pixels are no light.
   const auto has_light = [&](Range some, float least) {
     const std::span<float> side = beam.subspan(some.within(all).begin, some.within(all).size());
-    return !std::ranges::search_n(side, 3, least, std::greater<>()).empty();
+    return std::search_n(side.begin(), side.end(), 3, least, std::greater<>()) != side.end();
   };
   std::vector<Index> weak;
   for (Index u = 0; u < all.end; ++u) {
@@ -123,13 +123,17 @@ class RowTrial {
     // A wide one without a count is a shadow.
     const auto is_like_first = [&](Index u) { return beam_[u] == 0 || samples_(0, 0, u) == samples_(0, 0, own); };
     if (run.size() > 8 && (blanks_[own] > 0 || !std::ranges::all_of(positions_in(run), is_like_first))) return false;
+    const auto has_any_with = [&](const auto& holds) {
+      return std::ranges::any_of(positions_in(run), [&](Index u) { return holds(transmission(0, u)); });
+    };
+    // Without noise, the air at an edge is still too.
+    if (left == right && has_any_with([](float transmission) { return std::abs(transmission - 1) < 0.03F; }))
+      return false;
     if (calm_ > 0 && is_noisy(left) && is_noisy(right) &&
         unrest_[own] <= std::min(unrest_[left], unrest_[right]) / 16 &&
         std::min(signal(0, left), signal(0, right)) > surely_lit_counts && (left != right || blanks_[own] == 0))
       return true;
-    // At an edge, the air beside a sample stands out too.
-    if (left == right && std::ranges::any_of(positions_in(run), [&](Index u) { return transmission(0, u) < 1.03F; }))
-      return false;
+    if (left == right && has_any_with([](float transmission) { return transmission < 1; })) return false;  // A rim.
     return is_common([&](Index k) { return std::abs(spike(k, own, run)) > 0.03F; });
   }
 

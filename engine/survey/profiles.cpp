@@ -75,6 +75,7 @@ bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index>
     return values;
   };
   const double near = quantile_of(all(&Line::near), 0.99), far = quantile_of(all(&Line::far), 0.99);
+  if (far > std::max(near / 2, 0.1)) return false;  // It passes both, and the values are only relative anyway.
   const double sample = quantile_of(all(&Line::mean), 0.99) - std::min(median_of(all(&Line::far)), far);
   return near - far > std::min(std::abs(sample) / 10, probe.input() == InputKind::attenuation ? INFINITY : 0.03) +
                           2 * median_of(all(&Line::noise));

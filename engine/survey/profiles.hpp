@@ -16,7 +16,7 @@ double contrast_of(std::span<const float> values);
 // That of each of these rows, in a usual projection.
 std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows);
 
-// Whether, at some angle and height, the sample covers the edge of the view nearer to `center` more than the other.
+// Whether, at some angle and height, the sample covers the edge of the view nearer to `center` and hardly the other.
 bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center);
 
 }  // namespace hst

@@ -13,7 +13,8 @@ struct GroupAttenuation {
   bool is_attenuation;
 
   HST_HD auto line(Index plane, Index row) const {
-    const auto count = static_cast<float>((row + 1) * angles / out.shape.rows - row * angles / out.shape.rows);
+    const Index members = (row + 1) * angles / out.shape.rows - row * angles / out.shape.rows;
+    const auto count = static_cast<float>(members);
     return [=, sums = out.row(plane, row), linear = is_attenuation](int column) {
       return linear ? sums[column] / count : -logarithm(clamped(sums[column] / count, 1e-6F, 1e6F));
     };
