@@ -68,6 +68,10 @@ def test_flats_from_before_and_after_follow_the_beam():
         ("BG{}", "BG after{}"),
         ("ref000{}_0000", "ref000{}_0030"),
         ("ff_0{}", "ff_3{}"),
+        ("ob_pre_{}", "ob_{}"),
+        ("ob_{}", "ob_postscan_{}"),
+        ("bg_init_{}", "bg_last_at_home_{}"),
+        ("bg_beg/camera_{}", "bg_end/{}"),
     ],
 )
 def test_names_for_the_two_ends(first, last):
@@ -77,6 +81,33 @@ def test_names_for_the_two_ends(first, last):
     found = survey("raw")
     assert_clean(found, names)
     assert positions(found) == [-0.5, 29.5] and sorted(found["files"][30:36]) == sorted(early + late)
+
+
+@pytest.mark.parametrize("other", ["flat_before_old", "flat_old", "flat_after_corrected", "steel_flat_after"])
+def test_flats_with_further_words_need_a_place_of_their_own(other):
+    write_series("raw/rod_{}.tif", FEW)
+    write_series("raw/steel_{}.tif", FEW)
+    write_series("raw/flat_before_{}.tif", FLATS)
+    write_series(f"raw/{other}_{{}}.tif", FLATS)
+    found = survey("raw/rod_#.tif")
+    assert (positions(found), roles(found)[f"raw/{other}_#.tif"]) == ([-0.5], "unused")
+
+
+def test_a_saved_mean_gives_way_to_its_frames():
+    write_series("raw/rod_{}.tif", FEW)
+    write_references()
+    write_image("raw/flat.tif", FLATS.mean(axis=0, dtype="f4"))
+    found = survey("raw")
+    assert (found["problems"], found["flats"]) == ([], 3) and "mean of raw/flat_#.tif" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("form", ["raw/{}_{{}}.tif", "raw/{}/image{{}}.tif"])
+def test_flats_and_darks_may_outnumber_the_projections(form):
+    names = write_series(form.format("rod"), FEW)
+    write_series(form.format("flat"), [FLATS[0]] * 40)
+    write_series(form.format("dark"), [DARKS[0]] * 150)
+    assert_clean(found := survey("raw"), names)
+    assert (found["flats"], found["darks"]) == (40, 150)
 
 
 def test_one_counter_through_darks_flats_and_projections():
@@ -221,6 +252,45 @@ def test_several_exposures_at_each_angle_are_joined_on_request():
     assert_clean(survey("raw/rod_*_*.tif[:]"), names)
 
 
+def test_a_short_count_after_a_long_one_numbers_the_exposures():
+    names = write_series("raw/rod_{}.tif", np.repeat(VIEWS, 3, 0), [f"{k // 3}_{k % 3 + 1}" for k in range(540)])
+    write_references()
+    assert_correct(volume_of("raw", *TURN))
+    assert (reported("warnings"), survey("raw")["angles"]["last"]) == ([], 179)
+    np.savetxt("angles.txt", HALF_TURN)
+    assert_clean(survey("raw", "--angles", "angles.txt"), names)
+    for lost in 0, 100, 200:
+        os.remove(names[lost])
+    assert_scan_refused("raw", saying=["lacks 3 of its 540"])
+
+
+@pytest.mark.parametrize("form", ["{n}_z{part}", "{part}_{n}", "{n}_{part}keV"])
+def test_other_short_counts_part_the_series(form):
+    write_series("raw/rod_{}.tif", [*FEW, *FEW], [form.format(n=k % 30, part=k // 30) for k in range(60)])
+    write_references()
+    assert_scan_refused("raw", saying=["several series"])
+
+
+@pytest.mark.parametrize("step", [1, 4])
+@pytest.mark.parametrize("form", ["{epoch}_{n:03}", "{n:03}_{epoch}", "{n:03}_14{m:02}{s:02}", "14-{m:02}-{s:02}_{n}"])
+def test_a_time_stamp_does_not_hide_a_restart(form, step):
+    stamps = [
+        form.format(epoch=1_800_000_000 + k * step, m=k * step // 60, s=k * step % 60, n=k % 30) for k in range(60)
+    ]
+    write_references()
+    names = write_series("raw/rod_{}.tif", FEW, stamps)
+    assert_clean(survey("raw"), names)
+    write_series("raw/rod_{}.tif", FEW, stamps[30:])
+    assert_scan_refused("raw", saying=["several series"])
+
+
+@pytest.mark.parametrize(("first", "is_named"), [(7, True), (20250131, False)])
+def test_a_number_that_changes_under_a_running_counter_is_named(first, is_named):
+    write_series("raw/rod_{}.tif", [*FEW, *FEW], [f"{first + k // 30}_{k:03}" for k in range(60)])
+    write_references()
+    assert ["several series" in warning for warning in survey("raw")["warnings"]] == ([True] if is_named else [])
+
+
 def test_times_of_day_are_in_order_and_have_no_gaps():
     for folder, form in ("fields", "{:02}-{:02}-{:02}"), ("joined", "{:02}{:02}{:02}"):
         times = [form.format(t // 3600, t // 60 % 60, t % 60) for t in range(39530, 39680, 5)]
@@ -269,6 +339,26 @@ def test_a_series_that_rolls_over_into_further_files(later):
     assert reported("warnings") == []
     os.remove(names[0])
     assert_scan_refused("raw", "--skip-missing", saying=["lacks a file", Path(names[1]).name])
+
+
+@pytest.mark.parametrize(
+    ("form", "parts"), [("from{0}", 4), ("{0:03}to{1:03}", 4), ("{0:03}to{1:03}", 3), ("to{1}", 4)]
+)
+def test_stacks_that_are_named_by_their_frames_show_a_lost_one(form, parts):
+    labels = [form.format(7 * k, 7 * k + 6) for k in range(parts)]
+    names = write_series("raw/rod_{}.tif", FEW[:28].reshape(4, 7, 2, 128), labels)
+    write_references()
+    found = survey("raw")
+    assert (found["projections"], found["problems"], found["warnings"]) == (7 * parts, [], [])
+    os.remove(names[1])
+    assert_scan_refused("raw", saying=["lacks a file", Path(names[2]).name])
+
+
+def test_a_lost_first_file_of_a_camera_that_rolls_over():
+    write_series("raw/rod@{:04}.tif", [FEW, FEW], [1, 2])
+    write_references()
+    assert_scan_refused("raw", saying=["lacks a file", "'raw/rod@#.tif[:]'"])
+    assert survey("raw/rod@#.tif[:]")["problems"] == []
 
 
 def test_numbers_stand_for_flats_and_darks():

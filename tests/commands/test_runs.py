@@ -135,6 +135,13 @@ def test_a_centre_that_was_given_is_not_taken_for_one_that_was_found(scan):
     assert_refused("hst-recon", scan, "-o", "out.h5", "--resume", saying=["--center 60, not 63.5"])
 
 
+@pytest.mark.parametrize("output", ["out.h5", "out.tif"])
+def test_an_output_that_was_cut_short_is_called_so(scan, output):
+    recon(scan, *CENTER, "-o", output)
+    os.truncate(output, 100)
+    assert_refused("hst-recon", scan, *CENTER, "-o", output, "--resume", saying=["cut short", "--overwrite"])
+
+
 class TestRunsOfTheFirstRelease:
     """It left cut.h5.partial, from tall.h5 with the centre 5.5."""
 

@@ -46,6 +46,33 @@ def test_present_aps_names_give_the_exposure_and_the_constants():
     assert_correct(volume_of(scan, *CENTER))
 
 
+@pytest.mark.parametrize(("word", "exposure"), [("TRUE", 0.25), (1, 0.25), ("False", 1), ("Same", 1), ("Auto", 1)])
+def test_the_words_for_an_exposure_of_the_flats(word, exposure):
+    times = {PLAN + "flat_fields/flat_exposure_time": 0.1, CAMERA + "exposure_time": 0.4}
+    scan = store(save(DATA), times | {PLAN + "flat_fields/different_flat_exposure": word})
+    assert flat_series(scan) == [(4, -0.5, exposure)]
+    assert "'Auto'" in told(scan) if word == "Auto" else told(scan) == ""
+    # A constant has no exposure.
+    store(scan, {"exchange/data_white": None, PLAN + "flat_fields/value": 10000.0})
+    assert flat_series(scan) == [(1, -0.5, 1)]
+
+
+def test_a_constant_stands_for_any_number_of_blank_darks():
+    scan = store(save(DATA + 3000, flats=FLATS + 3000, darks=0 * FLATS), {PLAN + "dark_fields/value": 3100.0})
+    assert_correct(volume_of(scan, *CENTER))
+
+
+@pytest.mark.parametrize(
+    ("shape", "unit"), [((180,), "rad"), ((180, 2), "deg"), ((18, 10), "deg")], ids=["radians", "groups", "two axes"]
+)
+def test_planned_angles_without_their_count(shape, unit):
+    degree, plan = np.radians(1) if unit == "rad" else 1.0, (PLAN + "rotation/start", PLAN + "rotation/step")
+    stated = {"exchange/data": np.resize(DATA, (*shape, 4, 128)), plan[0]: 20 * degree, plan[1]: degree}
+    scan = store(save(DATA), stated | {"exchange/theta": None}, {path: {"units": unit} for path in plan})
+    angles = survey(scan)["angles"]
+    assert (angles["first"], angles["last"]) == pytest.approx((20, 199))
+
+
 @pytest.mark.parametrize(
     ("mode", "number", "expected"),
     [
@@ -65,6 +92,9 @@ def test_the_log_and_the_names_of_datasets_place_the_flats():
     assert flat_series(logged(range(180), interruption=70)) == [(2, -0.5, 1), (2, 69.5, 1)]
     ends = {"exchange/data_white": None, "exchange/data_white_pre": FLATS, "exchange/data_white_post": FLATS[:3]}
     assert flat_series(store(save(DATA), ends)) == [(4, -0.5, 1), (3, 179.5, 1)]
+    for ending, expected in ("pre", [(3, -0.5, 1), (4, 179.5, 1)]), ("post", [(4, -0.5, 1), (3, 179.5, 1)]):
+        assert flat_series(store(save(DATA), {f"exchange/data_white_{ending}": FLATS[:3]})) == expected
+    assert flat_series(store(save(DATA), ends | {"exchange/data_white": FLATS[:2]}))[1] == (2, 89.5, 1)
 
 
 @pytest.mark.parametrize("angles", ["planned", "all", "kept", "0:180"])
@@ -106,6 +136,8 @@ def test_translations_are_named_if_they_move_the_projections(microns, is_named):
     ("path", "moving", "still"),
     [
         ("exchange/data_shift_x", NOISE, NOISE / 20),
+        ("exchange/image_shifts", np.c_[0 * NOISE, NOISE], np.tile([3.0, 8.0], (180, 1))),
+        ("exchange/image_shifts", np.array([NOISE, 0 * NOISE]), np.tile([3.0, 8.0], (180, 1)).T),
         ("measurement/instrument/sample/setup/sample_y", HALF_TURN / 100, 0 * HALF_TURN),
         (PLAN + "scan_type", "Helical", "Vertical"),
     ],
@@ -230,6 +262,14 @@ def test_angles_from_a_labelled_log(line):
         return
     found = survey(save(DATA), "--angles", "log.txt")["angles"]
     assert [found[key] for key in ("count", "first", "last")] == pytest.approx([180, 0.25, 179.25])
+
+
+@pytest.mark.parametrize("name", ["projection", "rod", "flat_fish"])
+def test_a_log_may_list_flats_and_darks_too(name):
+    others = [] if "flat" in name else [f"{kind} {n} theta=0" for kind in ("Dark", "FLAT") for n in range(100)]
+    Path("log.txt").write_text("\n".join(others + [f"{name} {n} theta={n + 5}" for n in range(180)]))
+    found = survey(save(DATA), "--angles", "log.txt")["angles"]
+    assert (found["count"], found["first"], found["last"]) == (180, 5, 184)
 
 
 def test_a_broken_line_of_a_log_is_named():

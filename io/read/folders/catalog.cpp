@@ -158,13 +158,13 @@ Entries projection_candidates(Catalog& catalog) {
   else if (best[0]->frames > 2 * best[1]->frames)
     best.resize(1);
 
-  // More flats or darks than projections are rather a scan of their own.
+  // So many flats or darks are rather a scan of their own, the sooner the less plainly they are named.
   const CatalogEntry* const first = best[0];
   for (CatalogEntry* other : open) {
     const Meaning said = meaning_beside(*other, first->words);
-    const bool may_be_as_many = said.strangers == 0;
-    if (said.names_references() && !said.says_processed && other->frames >= first->frames + (may_be_as_many ? 1 : 0) &&
-        best.size() == 1 && other != first)
+    const Index times = !said.is_plain() || first->frames <= 16 ? 1 : said.role == SeriesRole::flats ? 4 : 100;
+    if (said.names_references() && !said.says_processed &&
+        other->frames >= times * first->frames + (said.strangers == 0 ? 1 : 0) && best.size() == 1 && other != first)
       best.push_back(other);
   }
   return best;

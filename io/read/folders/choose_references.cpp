@@ -6,6 +6,7 @@
 #include "hst/error.hpp"
 #include "io/base/file.hpp"
 #include "io/read/input/name_parts.hpp"
+#include "io/read/storage/image_file.hpp"
 
 namespace hst {
 namespace {
@@ -56,6 +57,40 @@ Verdict verdict_on(const ChosenReferences& one, SeriesRole role, const Looks& lo
   }
 }
 
+// Flats of their own time are wanted even beside others that are more plainly named, unless they are another sample's.
+bool fills_a_place(const ChosenReferences& one, const std::vector<ChosenReferences>& better, const Catalog& catalog,
+                   const NameWords& sample) {
+  const Meaning& name = one.name;
+  if (name.role != SeriesRole::flats || name.place == PlaceInScan::unsaid || name.says_processed ||
+      name.says_projections)
+    return false;
+  const auto rivals = [&](const ChosenReferences& other) {
+    return other.name.place == name.place ||
+           format_by_name(other.entry->series.first()) != format_by_name(one.entry->series.first());
+  };
+  const auto owns = [&](const CatalogEntry& scan) {
+    NameWords words = sample;
+    words.insert(words.end(), scan.words.begin(), scan.words.end());
+    return scan.frames > 16 && !meaning_of(scan.words, sample).names_references() &&
+           meaning_of(one.entry->words, words).strangers < name.strangers;
+  };
+  return std::ranges::none_of(better, rivals) && std::ranges::none_of(catalog, owns);
+}
+
+// Programs save the mean of a series beside it, as one frame of another type.
+void leave_out_means(std::vector<ChosenReferences>& chosen, SeriesRole role, const Looks& looks) {
+  const auto type = [](const ChosenReferences& one) { return open_image(one.entry->series.first())->info().type; };
+  const std::vector<ChosenReferences> all = chosen;
+  std::erase_if(chosen, [&](const ChosenReferences& one) {
+    const auto source = std::ranges::find_if(all, [&](const ChosenReferences& other) {
+      return one.entry->frames == 1 && other.entry->frames > 1 && other.name.place == one.name.place &&
+             looks.agree(one.level, other.level, role) && type(one) != type(other);
+    });
+    if (source != all.end()) one.entry->leave_out(concat("it seems to be the mean of ", source->entry->series.pattern));
+    return source != all.end();
+  });
+}
+
 }  // namespace
 
 std::vector<ChosenReferences> choose_references(Catalog& catalog, SeriesRole role, const NameWords& sample,
@@ -81,7 +116,7 @@ std::vector<ChosenReferences> choose_references(Catalog& catalog, SeriesRole rol
     std::vector<std::pair<ChosenReferences, std::string>> in_doubt;
     for (ChosenReferences& one : equals.second) {
       const std::string& pattern = one.entry->series.pattern;
-      if (!better.empty()) {
+      if (!better.empty() && !fills_a_place(one, better, catalog, sample)) {
         one.entry->leave_out(concat(better[0].entry->series.pattern, " is more plainly named as ", kind));
         continue;
       }
@@ -102,6 +137,7 @@ std::vector<ChosenReferences> choose_references(Catalog& catalog, SeriesRole rol
     }
   }
   if (chosen.empty() && !refusal.empty()) throw Error(refusal);
+  leave_out_means(chosen, role, looks);
   for (const ChosenReferences& one : chosen) {
     one.entry->role = role;
     one.entry->note.clear();

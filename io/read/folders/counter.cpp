@@ -131,6 +131,9 @@ void read_label(const SplitName& one, NumberColumn& column) {
     return !before.empty() && std::ranges::find(words, before.back()) != words.end();
   };
   if (follows({"angle", "ang", "theta", "omega"}) || (!after.empty() && after[0] == "deg")) column.is_whole = false;
+  column.may_count_exposures = column.is_whole && std::ranges::min(column.values) <= 1 &&
+                               place.end == std::ssize(image_stem(name)) &&
+                               (before.empty() || follows({"exp", "exposure", "rep", "repeat"}));
   // Either each of its values has many files, or it is one digit that is part of the word.
   const long double largest = std::ranges::max(column.values);
   const bool is_suffix = place.begin > 0 && std::isalpha(static_cast<unsigned char>(name[place.begin - 1])) != 0 &&
@@ -139,15 +142,15 @@ void read_label(const SplitName& one, NumberColumn& column) {
                          (is_suffix || (largest < 10'000 && 16 * column.distinct <= std::ssize(column.values)));
 }
 
-// Hours, minutes and seconds restart too.
-bool has_clock(const std::vector<NumberColumn>& columns) {
+// Of hours, minutes and seconds, which restart too.
+const NumberColumn* seconds_of_clock(const std::vector<NumberColumn>& columns) {
   const auto is_field = [&](std::size_t k, long double limit) {
     return columns[k].is_whole && columns[k].min_digits == 2 && std::ranges::max(columns[k].values) < limit;
   };
   for (std::size_t k = 0; k + 2 < columns.size(); ++k)
     if (is_field(k, 24) && is_field(k + 1, 60) && is_field(k + 2, 60) && std::ranges::max(columns[k + 2].values) >= 50)
-      return true;
-  return false;
+      return &columns[k + 2];
+  return nullptr;
 }
 
 template <class Predicate>
@@ -177,6 +180,37 @@ bool restarts(const NumberColumn& column, const std::vector<Index>& order) {
   for (std::size_t i = 1; i < order.size(); ++i)
     ups += column.values[order[i]] - column.values[order[i - 1]] == 1 ? 1 : 0;
   return column.counts_in_ones() && 2 * ups >= std::ssize(order);
+}
+
+// A counter that runs through many values more than once, beside a time or an angle that orders the files.
+const NumberColumn* restarted_counter(const Columns& varying, const NumberColumn* seconds) {
+  const Index count = std::ssize(varying[0]->values);
+  for (const NumberColumn* column : varying) {
+    if (column == seconds || column->distinct <= 16 || count - column->distinct <= 16) continue;
+    const Columns others = columns_where(varying, [&](const NumberColumn& other) { return &other != column; });
+    if (seconds != nullptr && restarts(*column, order_by(others, count))) return column;
+    for (const NumberColumn* other : others)
+      if (other->is_unique() && restarts(*column, order_by({other}, count))) return column;
+  }
+  return nullptr;
+}
+
+// As the 01 and 02 of tomo_01_0179 and tomo_02_0180. A date is too long for that.
+const NumberColumn* section_along(const NumberColumn& counter, const Columns& varying) {
+  const Index count = std::ssize(counter.values);
+  const std::vector<Index> order = order_by({&counter}, count);
+  for (const NumberColumn* column : varying)
+    if (column->is_whole && column->min_digits < 8 && column->distinct <= std::min<Index>(count / 16, 16) &&
+        order_by({column, &counter}, count) == order)
+      return column;
+  return nullptr;
+}
+
+// As the last number of rod_0007_0 and rod_0007_1. That of a scan would come first, or have a word.
+bool counts_exposures(const NumberColumn& column, const NumberColumn& counter) {
+  return column.may_count_exposures && column.number > counter.number && column.ones + 1 == column.distinct &&
+         counter.step > 0 && counter.distinct > std::max<Index>(16, 4 * column.distinct) &&
+         10 * std::ssize(column.values) >= 9 * counter.distinct * column.distinct;
 }
 
 }  // namespace
@@ -230,14 +264,24 @@ CounterChoice choose_counter(const std::vector<NumberColumn>& columns, std::opti
     const NumberColumn* const least = *std::ranges::min_element(
         varying, {}, [&](const NumberColumn* column) { return column == counter ? count + 1 : column->distinct; });
     if (counter->is_unique() || least->is_unique()) return {.counter = counter};
+    if (varying.size() == 2 && counts_exposures(*least, *counter)) return {.counter = counter, .exposure = least};
     return {.divider = least};
   };
   if (named != nullptr) return counted_by(named);
 
   const Columns unique = columns_where(varying, std::mem_fn(&NumberColumn::is_unique));
-  if (const Columns counting = columns_where(unique, std::mem_fn(&NumberColumn::counts_in_ones)); !counting.empty())
-    return best_of(counting);
-  if (has_clock(columns)) return {};
+  const Columns counting = columns_where(unique, std::mem_fn(&NumberColumn::counts_in_ones));
+  const NumberColumn* const seconds = seconds_of_clock(columns);
+  const auto is_time = [](const NumberColumn* column) { return column->min_digits >= 10 || looks_like_times(*column); };
+  if (std::ranges::all_of(counting, is_time))
+    if (const NumberColumn* const restarted = restarted_counter(varying, seconds))
+      return seconds != nullptr ? CounterChoice{.counter = restarted} : counted_by(restarted);
+  if (!counting.empty()) {
+    CounterChoice choice = best_of(counting);
+    if (seconds == nullptr) choice.section = section_along(*choice.counter, varying);
+    return choice;
+  }
+  if (seconds != nullptr) return {};
   const std::vector<Index> order = order_by(varying, count);
   if (const Columns even = columns_where(unique, [](const NumberColumn& column) { return column.step > 0; });
       !even.empty())

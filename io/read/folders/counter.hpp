@@ -22,8 +22,9 @@ struct NumberColumn {
   Index number = 0;
   bool takes_next = false;  // The next number holds its decimals.
   std::vector<long double> values;
-  bool is_whole = true;        // Neither an angle nor a decimal.
-  bool numbers_scans = false;  // It tells scans apart, as in scan1 and scan2.
+  bool is_whole = true;              // Neither an angle nor a decimal.
+  bool numbers_scans = false;        // It tells scans apart, as in scan1 and scan2.
+  bool may_count_exposures = false;  // It ends the name, starts at 0 or 1, and no word calls it something else.
   Index padded_digits = 0, min_digits = 0;
   Index distinct = 0, ones = 0;  // `ones` counts the steps of 1 between its sorted values.
   long double step = 0;          // If most steps are this one, and the others its multiples.
@@ -41,6 +42,8 @@ struct CounterChoice {
   const NumberColumn* divider = nullptr;    // Each of its values has a series of its own.
   const NumberColumn* rival = nullptr;      // It counts as well as the counter, in another order.
   const NumberColumn* runner_up = nullptr;  // Nearly so.
+  const NumberColumn* exposure = nullptr;   // It counts the files that share a value of the counter.
+  const NumberColumn* section = nullptr;    // It goes up a few times along the counter, as the number of a scan would.
 };
 CounterChoice choose_counter(const std::vector<NumberColumn>& columns, std::optional<Index> marked);
 

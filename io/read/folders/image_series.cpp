@@ -87,16 +87,19 @@ ImageSeries::Counter kind_of_counter(const NumberColumn* counter) {
 // Counts the files that the counter passes over, and notes what speaks against its order.
 void find_gaps(ImageSeries& series, const NumberColumn* counter) {
   const Index count = std::ssize(series.files);
+  series.files[0].missing_before = series.files[0].exposure;
   for (Index i = 1; i < count; ++i) {
     const NumberedFile& previous = series.files[i - 1];
     NumberedFile& file = series.files[i];
     const auto both = [&] { return concat(name_part(previous.path), " and ", name_part(file.path)); };
-    if (counter != nullptr ? file.count == previous.count : file.numbers == previous.numbers) {
+    const Index exposures_on = file.exposure - previous.exposure;
+    if (counter != nullptr ? file.count == previous.count && exposures_on == 0 : file.numbers == previous.numbers) {
       if (series.problem.empty())
         series.problem = concat(series.pattern, " holds several series: ", both(),
                                 " have the same number. Name one series with a pattern, or a range of its files");
     } else if (counter != nullptr && counter->step > 0) {
-      const long double missing = std::round((file.count - previous.count) / counter->step) - 1;
+      const long double missing =
+          std::round((file.count - previous.count) / counter->step) * series.exposures + exposures_on - 1;
       if (missing <= 1000 + 100 * count)
         file.missing_before = static_cast<Index>(missing);
       else if (series.problem.empty())
@@ -119,10 +122,13 @@ ImageSeries ordered_series(const Names& names, const std::vector<NumberColumn>& 
     keys.push_back(choice.counter);
   }
   for (const NumberColumn& column : columns) keys.push_back(&column);
+  if (choice.exposure != nullptr) series.exposures = choice.exposure->distinct;
+  const long double first_exposure = choice.exposure != nullptr ? std::ranges::min(choice.exposure->values) : 0;
   for (const Index i : order_by(keys, std::ssize(names))) {
     NumberedFile& file = series.files.emplace_back(NumberedFile{names[i].path});
     for (const NumberColumn& column : columns) file.numbers.push_back(column.values[i]);
     if (choice.counter != nullptr) file.count = choice.counter->values[i];
+    if (choice.exposure != nullptr) file.exposure = static_cast<Index>(choice.exposure->values[i] - first_exposure);
   }
   series.has_two_counters = choice.rival != nullptr;
   if (series.has_two_counters)
@@ -134,6 +140,11 @@ ImageSeries ordered_series(const Names& names, const std::vector<NumberColumn>& 
         "two numbers in the names count the files in different orders; taking the one with leading "
         "zeros, as in '",
         series.pattern, "'. '", pattern_for(names, choice.runner_up), "' takes the other");
+  else if (choice.section != nullptr)
+    series.warning =
+        concat(series.pattern, " may hold several series: from ", name_part(series.first()), " to ",
+               name_part(series.files.back().path), " another number than the counter has ", choice.section->distinct,
+               " values. They are taken as one scan; a pattern picks one of them");
   find_gaps(series, choice.counter);
   return series;
 }

@@ -13,6 +13,7 @@ struct NumberedFile {
   std::string path;
   std::vector<long double> numbers;  // All that its name has.
   long double count = 0;             // The counter's value.
+  Index exposure = 0;                // Among the files with that value.
   Index missing_before = 0;          // Steps of the counter that are left out since the previous file.
 };
 
@@ -26,6 +27,7 @@ struct ImageSeries {
   enum class Counter { none, whole, even, ones };
   Counter counter = Counter::none;
   Index padded_digits = 0;        // The counter's width, if it has leading zeros.
+  Index exposures = 1;            // Files for each value of the counter.
   std::string problem;            // Why the order of its files is not known.
   bool has_two_counters = false;  // Then not even a range settles the problem.
   std::string warning;            // Why it may be wrong.

@@ -65,6 +65,7 @@ Looks::Looks(const StackPtr& projections, std::span<const Index> frames) {
   if (!projections || frames.empty() || projections->info().shape.size() == 0 || !is_cheap_to_read(*projections))
     return;
   shape_ = projections->info().shape;
+  count_ = std::ssize(frames);
   if (!projections->info().missing_rows.empty() && projections->info().missing_planes.empty()) return;
   std::vector<double> levels, changes;
   for (Index quarter = 0; quarter <= 4; ++quarter) {
@@ -123,7 +124,8 @@ Verdict Looks::of(const CatalogEntry& entry, SeriesRole role, const Meaning& nam
   // Under a beam that drifts, flats are like the projections next to them if the sample is faint.
   if (beam < 1.03 * signal && name.place == PlaceInScan::unsaid && is_a_projection(best))
     return verdict(name.is_plain() ? doubtful : wrong, "they look like one of the projections");
-  if (beam < 1.01 * signal && !name.is_plain()) return verdict(doubtful, "they are no brighter than the projections");
+  if (beam < 1.01 * signal && (!name.is_plain() || entry.frames > count_))
+    return verdict(doubtful, "they are no brighter than the projections");
   return {.level = best.level};
 }
 

@@ -40,6 +40,7 @@ class Looks {
   bool is_a_projection(const Glance& frame) const;
 
   Shape shape_;
+  Index count_ = 0;
   std::vector<Glance> projections_;
   double level_ = 0, dark_level_ = 0;
   double turning_ = 0;  // How unlike each other the projections are.

@@ -22,9 +22,9 @@ std::optional<Sense> sense_of(std::string_view word) {
         {flat, "flat flats white whites bright open ob ff"},
         {reference, "ref refs reference references bak bg bkg background backgrounds"},
         {dark, "dark darks dar drk dc df di"},
-        {before, "before pre start initial first begin beginning"},
+        {before, "before pre prescan start init initial first beg begin beginning"},
         {middle, "mid middle"},
-        {after, "after post end final last"},
+        {after, "after post postscan end final last"},
         {projections, "proj projs projection projections radio radios radiograph radiographs"},
         {processed,
          "rec reco recon reconstruction reconstructed slice slices sino sinos sinogram sinograms corrected filtered "

@@ -1,10 +1,15 @@
 #include "io/read/folders/places.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
+#include "hst/error.hpp"
+#include "hst/source.hpp"
 #include "hst/text.hpp"
+#include "io/base/paths.hpp"
+#include "io/read/input/name_parts.hpp"
 
 namespace hst {
 namespace {
@@ -63,7 +68,58 @@ void place_by_marks(const std::vector<PlacedFlats*>& flats, const ProjectionFile
   }
 }
 
+// A camera that rolls over names its second file rec@0001.tif.
+bool is_later_roll(const std::string& path) {
+  const std::string_view stem = image_stem(path);
+  const std::size_t at = stem.find_last_not_of("0123456789");
+  return at != std::string_view::npos && stem.substr(at).starts_with("@0") &&
+         stem.find_first_not_of('0', at + 1) != std::string_view::npos;
+}
+
+bool has_number(std::span<const ImageSeries* const> references, long double number) {
+  return std::ranges::any_of(references, [&](const ImageSeries* series) {
+    return std::ranges::any_of(series->files, [&](const NumberedFile& file) { return file.count == number; });
+  });
+}
+
 }  // namespace
+
+void check_stacks_follow(const ProjectionFiles& projections, std::span<const ImageSeries* const> references,
+                         std::vector<std::string>& warnings) {
+  const std::vector<NumberedFile>& files = projections.series.files;
+  const Index pages = projections.planes[0].size();
+  if (pages < 2) return;
+  const std::string& pattern = projections.series.pattern;
+  if (is_later_roll(files[0].path))
+    throw Error(concat(pattern, " lacks a file: a camera that writes ", paths::name_of(files[0].path),
+                       " starts with one that has no number. Put that file back, or take these alone with '", pattern,
+                       "[:]'"));
+  const std::vector<long double>& first = files[0].numbers;
+  for (std::size_t k = 0; k < first.size(); ++k) {
+    if (first[k] > max_projections) continue;
+    // The number is that of a frame if the name has the last frame's too, or if it mostly goes up by a file's frames.
+    Index evidence = k + 1 < first.size() && first[k + 1] - first[k] + 1 == pages ? 1 : 0;
+    std::vector<std::size_t> gaps;
+    for (std::size_t i = 1; i < files.size(); ++i) {
+      const long double due = files[i - 1].numbers[k] + projections.planes[i - 1].size(), found = files[i].numbers[k];
+      const bool names_last_frame = found - files[i - 1].numbers[k] == projections.planes[i].size();
+      if (found == due || names_last_frame)
+        ++evidence;
+      else if (found < due)
+        evidence -= std::ssize(files);
+      else if (!has_number(references, due))
+        gaps.push_back(i);
+    }
+    if (gaps.empty()) continue;
+    const std::string fact =
+        concat(paths::name_of(files[gaps[0] - 1].path), " has ", projections.planes[gaps[0] - 1].size(),
+               " frames, and the next file is ", paths::name_of(files[gaps[0]].path));
+    if (evidence >= std::ssize(gaps))
+      throw Error(concat(pattern, " lacks a file: ", fact, ". Put the missing one back"));
+    if (files.size() == 2 && std::fmod(files[1].numbers[k] - first[k], pages) == 0)
+      warnings.push_back(concat(fact, "; if those numbers count frames, a file is missing between them"));
+  }
+}
 
 void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* const> references,
                        std::vector<std::string>& warnings) {
@@ -97,12 +153,17 @@ void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* co
 
 void find_positions(std::vector<PlacedFlats>& flats, Index count, const ProjectionFiles* files) {
   std::map<std::string, std::vector<PlacedFlats*>> unplaced;
+  const auto has = [&](PlaceInScan place) { return std::ranges::count(flats, place, &PlacedFlats::place) > 0; };
+  const bool lacks_only_end = has(PlaceInScan::before) && !has(PlaceInScan::after);
   for (PlacedFlats& one : flats) {
-    const Index next = one.place == PlaceInScan::after ? count : one.place == PlaceInScan::middle ? count / 2 : 0;
+    const bool is_counted = files != nullptr && shares_counter(*one.series, files->series);
+    const bool is_last =
+        one.place == PlaceInScan::after || (one.place == PlaceInScan::unsaid && lacks_only_end && !is_counted);
+    const Index next = is_last ? count : one.place == PlaceInScan::middle ? count / 2 : 0;
     one.positions.assign(one.series->files.size(), static_cast<double>(next) - 0.5);
     if (files == nullptr || one.place == PlaceInScan::before || one.place == PlaceInScan::after) continue;
     const auto inside = [&](const NumberedFile& file) { return file.count > files->series.files.front().count; };
-    if (shares_counter(*one.series, files->series) && std::ranges::any_of(one.series->files, inside))
+    if (is_counted && std::ranges::any_of(one.series->files, inside))
       std::ranges::transform(one.series->files, one.positions.begin(),
                              [&](const NumberedFile& file) { return position_at(file.count, *files); });
     else if (one.place == PlaceInScan::unsaid && files->series.counter == ImageSeries::Counter::ones)

@@ -19,6 +19,10 @@ struct ProjectionFiles {
 void close_shared_gaps(ImageSeries& projections, std::span<const ImageSeries* const> references,
                        std::vector<std::string>& warnings);
 
+// Refuses files of many frames if their names show that one is lost, as a_0000, a_0045, a_0135 do with 45 frames each.
+void check_stacks_follow(const ProjectionFiles& projections, std::span<const ImageSeries* const> references,
+                         std::vector<std::string>& warnings);
+
 struct PlacedFlats {
   const ImageSeries* series;
   PlaceInScan place;

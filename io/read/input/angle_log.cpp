@@ -36,6 +36,12 @@ bool has_bare_commas(std::string_view line) {
   return false;
 }
 
+bool logs_a_reference(std::string_view line) {
+  const std::vector<std::string> words = letter_words(line);
+  return has_any_word(words, "flat|flats|flatfield|white|ref|ob|dark|darks|darkfield") &&
+         !has_any_word(words, "projection|proj");
+}
+
 class AngleLog {
  public:
   // The line is in lower case.
@@ -118,13 +124,17 @@ class AngleLog {
 }  // namespace
 
 std::optional<StatedAngles> read_angle_log(std::string_view text, const std::string& origin) {
-  AngleLog log;
+  AngleLog log, without_references;
   for (Index number = 1; !text.empty(); ++number) {
     const std::string line = lower_case(take_line(text));
     // Within a log's line, # and % are no comments; after a bare number or nothing they are.
-    if (std::ranges::any_of(without_comment(line), is_log_letter)) log.add_line(line, number);
+    if (std::ranges::none_of(without_comment(line), is_log_letter)) continue;
+    log.add_line(line, number);
+    if (!logs_a_reference(line)) without_references.add_line(line, number);
   }
-  return log.angles(origin);
+  // If every line has such a word, it is the sample's name or a label.
+  const std::optional<StatedAngles> angles = without_references.angles(origin);
+  return angles ? angles : log.angles(origin);
 }
 
 }  // namespace hst

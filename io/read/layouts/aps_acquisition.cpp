@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "engine/settings/parse.hpp"
 #include "hst/source.hpp"
+#include "io/read/input/table_text.hpp"
 
 namespace hst {
 namespace {
@@ -42,6 +44,12 @@ std::string Acquisition::mode(std::string_view kind) const {
 
 std::optional<double> Acquisition::planned_projections() const {
   return metadata_.number(first_path({"rotation/num_angles"}));
+}
+
+std::optional<double> Acquisition::degrees(std::initializer_list<std::string> names) const {
+  const std::string path = first_path(names);
+  const std::optional<double> value = metadata_.number(path);
+  return value && lower_case(metadata_.unit(path)).starts_with("rad") ? *value * 180 / std::numbers::pi : value;
 }
 
 Acquisition::Constant Acquisition::constant(std::string_view kind) const {
@@ -96,8 +104,17 @@ void Acquisition::place_flats(const Timeline& log) const {
 void Acquisition::weigh_flats() const {
   const std::string camera = "/measurement/instrument/detector/";
   const std::string choice = first_path({"flat_fields/different_flat_exposure", camera + "different_flat_exposure"});
-  const std::string chosen = lower_case(group_.text(choice));
-  if (scan_.flats.value.empty() || (chosen != "different" && chosen != "yes" && chosen != "1")) return;
+  // A constant is the open beam as the projections see it.
+  if (scan_.flats.value.empty() || scan_.flats.value[0].stack->info().name == constant("flat").name) return;
+  const std::string chosen = group_.text(choice);
+  const std::optional<double> flag = metadata_.number(choice);
+  const auto is_one_of = [&](std::string_view words) { return has_any_word(letter_words(lower_case(chosen)), words); };
+  if (flag ? *flag == 0 : chosen.empty() || is_one_of("same|no|not|false|off|none")) return;
+  if (!flag && !is_one_of("different|yes|true|on")) {
+    scan_.flats.warnings.push_back(
+        concat(choice, " has the unknown value '", chosen, "'; the flats are taken as exposed like the projections"));
+    return;
+  }
   const std::string of_flats = first_path({camera + "exposure_time_flat", "flat_fields/flat_exposure_time"});
   const double flat_s =
       first_of({metadata_.seconds(first_path({"flat_fields/flat_exposure_time"})), metadata_.seconds(of_flats)})
@@ -156,14 +173,15 @@ void Acquisition::plan_angles() const {
   const std::string rotation = "/process/acquisition/rotation/";
   const Index projections = std::ssize(scan_.projections.value.frames);
   const std::optional<double> planned = planned_projections();
-  const bool counts_groups =
-      planned.value_or(0) * static_cast<double>(scan_.exposures) == static_cast<double>(projections);
-  const Index count =
-      scan_.angle_plan.count > 0 ? scan_.angle_plan.count : projections / (counts_groups ? scan_.exposures : 1);
-  const double start = metadata_.number(first_path({"rotation/start", "rotation/rotation_start"})).value_or(0);
-  const double range = metadata_.number(rotation + "range").value_or(0);
-  const double step = metadata_.number(first_path({"rotation/step", "rotation/rotation_step"}))
-                          .value_or(range / std::max(planned.value_or(count) - 1, 1.0));
+  const std::optional<double> stated_step = degrees({"rotation/step", "rotation/rotation_step"});
+  const Index groups = projections / scan_.exposures;
+  // If the groups would hardly turn the sample, both axes count angles.
+  const bool counts_groups = planned ? *planned == static_cast<double>(groups)
+                                     : !stated_step || std::abs(*stated_step) * static_cast<double>(groups) >= 45;
+  const Index count = scan_.angle_plan.count > 0 ? scan_.angle_plan.count : counts_groups ? groups : projections;
+  const double start = degrees({"rotation/start", "rotation/rotation_start"}).value_or(0);
+  const double range = degrees({"rotation/range"}).value_or(0);
+  const double step = stated_step.value_or(range / std::max(planned.value_or(count) - 1, 1.0));
   if (step == 0 || count == 0) return;
   if (scan_.angle_plan.count == 0 && planned.value_or(count) != static_cast<double>(count))
     throw Error(concat(group_.name(), " has no theta, and ", rotation, "num_angles plans ", planned.value_or(0),

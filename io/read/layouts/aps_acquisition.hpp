@@ -35,6 +35,7 @@ class Acquisition {
   std::string first_path(std::initializer_list<std::string> names) const;
   std::string mode(std::string_view kind) const;
   std::optional<double> planned_projections() const;
+  std::optional<double> degrees(std::initializer_list<std::string> names) const;
 
   h5::Node group_;
   Metadata metadata_;

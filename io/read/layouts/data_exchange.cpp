@@ -27,7 +27,7 @@ StackPtr open_frames_of(const h5::Node& dataset, std::string axes, bool is_sinog
   return axes.starts_with("y:") ? transposed(stack) : stack;
 }
 
-bool is_frame_of_zeros(const Stack& stack) {
+bool is_frame_of_zeros(const Stack& stack, Index plane) {
   const StackInfo& info = stack.info();
   const Index row_bytes = info.shape.columns * sample_bytes(info.type);
   const Index batch = round_up(ceil_div(mib, row_bytes), info.block_rows);
@@ -36,15 +36,20 @@ bool is_frame_of_zeros(const Stack& stack) {
   for (Index row = 0; row < info.shape.rows; row += batch) {
     const Index rows = std::min(batch, info.shape.rows - row);
     const Bytes bytes = buffer.get(rows * row_bytes);
-    stack.read({{{0, 1, 0}}, {{row, rows, 0}}, {0, info.shape.columns}}, {bytes.data(), 0, row_bytes}, scratch);
+    stack.read({{{plane, 1, 0}}, {{row, rows, 0}}, {0, info.shape.columns}}, {bytes.data(), 0, row_bytes}, scratch);
     if (std::ranges::any_of(bytes, [](std::byte byte) { return byte != std::byte{0}; })) return false;
   }
   return true;
 }
 
 // areaDetector leaves one frame of zeros, or one that it never wrote, in a dataset that got no frames.
-bool is_placeholder(const Stack& stack) {
-  return stack.info().shape.planes == 1 && (stack.info().lacks_plane(0) || is_frame_of_zeros(stack));
+// Beside a constant, any number of such frames are no measurement.
+bool is_placeholder(const Stack& stack, bool has_constant) {
+  const Index planes = stack.info().shape.planes;
+  if (planes > 1 && !has_constant) return false;
+  for (Index plane = 0; plane < planes; ++plane)
+    if (!stack.info().lacks_plane(plane) && !is_frame_of_zeros(stack, plane)) return false;
+  return true;
 }
 
 // `kind` is "flat" or "dark". APS states a constant in place of those that it did not take.
@@ -60,10 +65,13 @@ std::vector<Series> read_references(const h5::Node& group, std::string_view kind
     if (!dataset) continue;
     const StackPtr stack = open_frames_of(*dataset, data ? data->attribute("axes") : "", shape.rows == 1);
     if (stack->info().shape.size() == 0) continue;
-    std::vector<Series>& list = is_placeholder(*stack) ? blank : taken;
+    std::vector<Series>& list = is_placeholder(*stack, constant.value > 0) ? blank : taken;
     list.push_back(Series::all_of(stack));
-    if (ending == "_post") list.back().position = static_cast<double>(projections.frames.size()) - 0.5;
+    // What follows the frames from before the scan closes it.
+    if (ending == "_post" || list.size() > 1)
+      list.back().position = static_cast<double>(projections.frames.size()) - 0.5;
   }
+  if (taken.size() == 3) taken[1].position = std::floor(taken[2].position / 2) + 0.5;
   if (!taken.empty()) return taken;
   if (constant.value > 0 && projections.stack)
     return {

@@ -147,6 +147,9 @@ class FolderReader {
     close_shared_gaps(files.series, references, scan_.warnings);
     JoinedImages joined = open_series(input_.file, files.series, true);
     files.planes = std::move(joined.planes);
+    if (input_.format == Format::folder || !FilePattern(input_.file).has_ranges())
+      check_stacks_follow(files, references, scan_.warnings);
+    if (files.planes[0].size() == 1) scan_.exposures = files.series.exposures;
     scan_.projections.value = Series::all_of(joined.stack);
     scan_.projection_files = std::make_shared<const ProjectionFiles>(std::move(files));
   }

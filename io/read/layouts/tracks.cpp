@@ -71,32 +71,40 @@ class TrackSearch {
   }
 
  private:
-  std::optional<Track> read_track(const h5::Node& dataset, FoundScan& sources) const {
+  // One, or one for each column or row of a narrow table, as of shifts in x and y.
+  std::vector<Track> read_tracks(const h5::Node& dataset, FoundScan& sources) const {
     const std::vector<hsize_t> dimensions = dataset.dimensions();
     if (dimensions.size() > 2 || std::ranges::any_of(dimensions, [](hsize_t size) { return size > max_projections; }))
-      return std::nullopt;
-    const Index length = shape_of(dimensions).size();
+      return {};
+    const Index size = shape_of(dimensions).size();
+    const bool is_list = dimensions.size() < 2 || std::ranges::count(timelines_, size, &Timeline::length) > 0;
+    const Index length = is_list ? size : static_cast<Index>(std::ranges::max(dimensions));
     const auto timeline = std::ranges::find(timelines_, length, &Timeline::length);
-    if (length < 2 || timeline == timelines_.end()) return std::nullopt;
+    if (length < 2 || size > 3 * length || timeline == timelines_.end()) return {};
     const Metadata metadata(dataset, sources);
     const std::vector<double> values = metadata.numbers(".");
-    if (std::ssize(values) != length) return std::nullopt;
-    Track track{dataset.name(), metadata.unit(".")};
-    for (const auto& [stack, entries] : timeline->entries)
-      for (const Index entry : entries)
-        track.by_stack[stack].push_back(entry >= 0 && entry < length ? values[entry] : NAN);
-    return track;
+    if (std::ssize(values) != size) return {};
+    const Index count = size / length;
+    const bool in_columns = dimensions.front() > dimensions.back();
+    std::vector<Track> tracks(count, {dataset.name(), metadata.unit(".")});
+    for (Index k = 0; k < count; ++k)
+      for (const auto& [stack, entries] : timeline->entries)
+        for (const Index entry : entries)
+          tracks[k].by_stack[stack].push_back(
+              entry >= 0 && entry < length ? values[in_columns ? entry * count + k : k * length + entry] : NAN);
+    return tracks;
   }
 
   void add_motion(const h5::Node& dataset, const std::vector<std::string>& words) {
     constexpr std::size_t most_motions = 32;
     FoundScan sources;
-    std::optional<Track> track = scan_.motions.size() < most_motions ? read_track(dataset, sources) : std::nullopt;
-    if (!track) return;
-    if (track->unit.empty() || track->unit == "undefined")
-      track->unit = has_any_word(words, "shift|shifts") ? "pixel" : "mm";
-    if (micrometres_in(track->unit) || has_any_word(letter_words(track->unit), "pixel|pixels|px"))
-      scan_.motions.push_back(*std::move(track));
+    if (scan_.motions.size() >= most_motions) return;
+    for (Track& track : read_tracks(dataset, sources)) {
+      if (track.unit.empty() || track.unit == "undefined")
+        track.unit = has_any_word(words, "shift|shifts") ? "pixel" : "mm";
+      if (micrometres_in(track.unit) || has_any_word(letter_words(track.unit), "pixel|pixels|px"))
+        scan_.motions.push_back(std::move(track));
+    }
   }
 
   void consider(const h5::Node& dataset, const std::string& path, bool in_monitor) {
@@ -105,13 +113,13 @@ class TrackSearch {
     std::optional<int> rank = monitor_rank(path, words, in_monitor);
     if (!rank || *rank >= monitor_rank_) return;
     FoundScan sources;
-    std::optional<Track> track = read_track(dataset, sources);
-    if (!track) return;
+    std::vector<Track> tracks = read_tracks(dataset, sources);
+    if (tracks.size() != 1) return;
     // One that was not connected yields to any other.
-    if (typical(track->at(scan_.projections.value)).value_or(0) <= 0) *rank += 10;
+    if (typical(tracks[0].at(scan_.projections.value)).value_or(0) <= 0) *rank += 10;
     if (*rank >= monitor_rank_) return;
     monitor_rank_ = *rank;
-    scan_.monitor = *std::move(track);
+    scan_.monitor = std::move(tracks[0]);
     add_new(scan_.files, sources.files);
   }
 

@@ -264,6 +264,7 @@ class StagedOutput : public Output {
     std::string earlier;
     try {
       earlier = format_.record_of(path_);
+      if (earlier.empty()) throw Error("it is damaged or cut short, or hst did not write it");
       if (const auto difference = difference_between(earlier, record_)) throw Error("it was made " + *difference);
       open_published();
     } catch (const Error& error) {
