@@ -272,7 +272,9 @@ CounterChoice choose_counter(const std::vector<NumberColumn>& columns, std::opti
   const Columns unique = columns_where(varying, std::mem_fn(&NumberColumn::is_unique));
   const Columns counting = columns_where(unique, std::mem_fn(&NumberColumn::counts_in_ones));
   const NumberColumn* const seconds = seconds_of_clock(columns);
-  const auto is_time = [](const NumberColumn* column) { return column->min_digits >= 10 || looks_like_times(*column); };
+  const auto is_time = [&](const NumberColumn* column) {
+    return column == seconds || column->min_digits >= 10 || looks_like_times(*column);
+  };
   if (std::ranges::all_of(counting, is_time))
     if (const NumberColumn* const restarted = restarted_counter(varying, seconds))
       return seconds != nullptr ? CounterChoice{.counter = restarted} : counted_by(restarted);
