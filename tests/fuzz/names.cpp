@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::vector<ListedFile> files;
   for (const std::string& path : sorted) files.push_back({path});
 
-  const Words sample = words_in_name(sorted[0]);
+  const NameWords sample = words_in_name(sorted[0]);
   for (const ImageSeries& series :
        group_into_series(files, [](const std::string& file) { return file.size() % 2 == 0; })) {
     if (!std::ranges::is_sorted(series.files, {}, &NumberedFile::count)) std::abort();
