@@ -5,7 +5,7 @@
 #include "cuda/runtime/cufft_library.hpp"
 #include "cuda/runtime/operations.hpp"
 #include "filters/device/fft.hpp"
-#include "filters/project/backprojector.hpp"
+#include "filters/project/forward.hpp"
 
 namespace hst {
 namespace {
@@ -56,6 +56,11 @@ class CudaBackend final : public Backend {
     if (spec.projector == Projector::tensor) return gpu::make_tensor_backprojector(stream_, spec);
     if (spec.projector == Projector::texture) return gpu::make_texture_backprojector(stream_, spec);
     return gpu::make_exact_backprojector(stream_, spec);
+  }
+  std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec) override {
+    const DeviceScope scope = stream_.enter();
+    if (spec.projector == Projector::tensor) return gpu::make_tensor_forward_projector(stream_, spec);
+    return gpu::make_texture_forward_projector(stream_, spec);
   }
 
  private:

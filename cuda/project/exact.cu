@@ -82,6 +82,7 @@ __global__ __launch_bounds__(threads) void tilted_kernel(View<const float> proje
 // An upright slice reads one row, so a square tile's bins fit in shared memory, where they need no bounds check.
 constexpr int pixels_a_thread = tile_columns / tile_rows;
 
+template <bool joseph>
 __global__ __launch_bounds__(threads) void upright_kernel(View<const float> projections, const Direction* directions,
                                                           const __grid_constant__ Output out) {
   constexpr int angles_a_pass = 32, window_bins = 48;  // The tile's diagonal is 44.
@@ -117,12 +118,16 @@ __global__ __launch_bounds__(threads) void upright_kernel(View<const float> proj
 #pragma unroll 4
     for (int k = 0; k < angles; ++k) {
       const Coordinate at = u[k];
+      const float slope = joseph ? joseph_slope(at.right, at.down) : 1;
       const float top = at.rest + column * at.right + row * at.down;
 #pragma unroll
       for (int i = 0; i < pixels_a_thread; ++i) {
         const float position = top + i * tile_rows * at.down, shifted = __fadd_rd(position, shifter);
         const float2 bin = windows[k][__float_as_int(shifted) - __float_as_int(shifter)];
-        pass[i] += bin.x + (position - (shifted - shifter)) * bin.y;
+        const float fraction = position - (shifted - shifter);
+        pass[i] += joseph
+                       ? joseph_weight(fraction, slope) * bin.x + joseph_weight(1 - fraction, slope) * (bin.x + bin.y)
+                       : bin.x + fraction * bin.y;
       }
     }
 #pragma unroll
@@ -146,8 +151,9 @@ class ExactBackprojector final : public Backprojector {
     const Index across = ceil_div(shape.columns, tile_columns);
     const dim3 blocks = spec().upright ? dim3(across, ceil_div(shape.rows, tile_columns), shape.planes)
                                        : dim3(ceil_div(shape.planes, depth), across, ceil_div(shape.rows, tile_rows));
-    (spec().upright ? upright_kernel : tilted_kernel)<<<blocks, dim3(tile_columns, tile_rows), 0, stream_.get()>>>(
-        job.projections, tables_.directions(), Output::of(job, tables_.planes()));
+    const auto kernel = !spec().upright ? tilted_kernel : spec().joseph ? upright_kernel<true> : upright_kernel<false>;
+    kernel<<<blocks, dim3(tile_columns, tile_rows), 0, stream_.get()>>>(job.projections, tables_.directions(),
+                                                                        Output::of(job, tables_.planes()));
     HST_LAUNCHED("the exact projector");
   }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <vector>
 
 #include "cuda/project/tables.hpp"
@@ -35,12 +36,18 @@ GeometryTables::GeometryTables(Stream& stream, const BackprojectorSpec& spec)
       directions_(stream.allocate(spec.projections.planes * bytes_of<Direction>)),
       planes_(stream.allocate(spec.planes * bytes_of<PlaneMap>)) {}
 
+// A copy from pageable memory may wait for the stream, so one that would change nothing is left out. The driver has
+// taken that memory when the copy returns.
 void GeometryTables::upload(const Backprojection& job) {
-  const std::vector<Direction> directions = directions_of(job.angles_deg);
-  const std::vector<PlaneMap> planes = maps_of(job.planes);
-  // The driver has taken pageable memory when such a copy returns.
-  stream_.copy({directions_.as<void>(), directions.data(), std::ssize(directions) * bytes_of<Direction>});
-  stream_.copy({planes_.as<void>(), planes.data(), std::ssize(planes) * bytes_of<PlaneMap>});
+  if (!std::ranges::equal(job.angles_deg, angles_deg_)) {
+    const std::vector<Direction> directions = directions_of(job.angles_deg);
+    stream_.copy({directions_.as<void>(), directions.data(), std::ssize(directions) * bytes_of<Direction>});
+    angles_deg_.assign(job.angles_deg.begin(), job.angles_deg.end());
+  }
+  if (std::vector<PlaneMap> maps = maps_of(job.planes); maps != maps_) {
+    stream_.copy({planes_.as<void>(), maps.data(), std::ssize(maps) * bytes_of<PlaneMap>});
+    maps_ = std::move(maps);
+  }
 }
 
 HalfScales::HalfScales(Stream& stream, Index most_planes)

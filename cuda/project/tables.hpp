@@ -18,6 +18,8 @@ class GeometryTables {
  private:
   Stream& stream_;
   Buffer directions_, planes_;
+  std::vector<double> angles_deg_;  // Those uploaded last.
+  std::vector<PlaneMap> maps_;
 };
 
 // Factors that bring data into the range of half precision, from the min/max reduction. They are powers of two, so

@@ -17,29 +17,17 @@ constexpr Index angles_a_launch = 4096;
 // eight slices, and shared memory turns its pieces into whole lines for the stores.
 template <int sheet>
 __global__ __launch_bounds__(threads) void interleave_slices(View<const float> projections, const float* scales,
-                                                             int bins, bool swizzle, __half* sinograms) {
+                                                             const __grid_constant__ TensorJob job, bool swizzle,
+                                                             __half* sinograms) {
   constexpr int pieces = sheet / 8;
   __shared__ uint4 tile[threads][pieces + 1];
-  __shared__ float factors[sheet];
-  const int slices = clamped<Index>(projections.shape.rows, 0, sheet), t = threadIdx.x;
-  if (t < sheet) factors[t] = t < slices ? scales[t] : 0;
-  __syncthreads();
-
+  const int slices = clamped<Index>(projections.shape.rows, 0, sheet), t = threadIdx.x, bins = job.bins;
   const int angle = blockIdx.y, first_bin = blockIdx.x * threads, column = first_bin + t - staging::tensor_margin;
-  const int present = column >= 0 && column < projections.shape.columns ? slices : 0;
-  const float* from = projections.row(angle, 0) + column;
-  float values[sheet];
-#pragma unroll
-  for (int slice = 0; slice < sheet; ++slice, from += projections.row_stride)
-    values[slice] = slice < present ? __ldcs(from) : 0;
-#pragma unroll
-  for (int piece = 0; piece < pieces; ++piece) {
-    alignas(16) __half2 halves[4];
-#pragma unroll
-    for (int k = 0, s = 8 * piece; k < 4; ++k, s += 2)
-      halves[k] = __floats2half2_rn(values[s] * factors[s], values[s + 1] * factors[s + 1]);
-    tile[t][swizzle ? piece ^ t % 8 : piece] = reinterpret_cast<const uint4&>(halves);
-  }
+  // A narrower hat is higher by as much.
+  const float height = job.slope(job.directions[angle].cos, job.directions[angle].sin);
+  convert_pixel<sheet>(projections.row(angle, 0) + column, projections.row_stride,
+                       column >= 0 && column < projections.shape.columns ? slices : 0, scales, slices, height,
+                       [&](int piece, const uint4& halves) { tile[t][swizzle ? piece ^ t % 8 : piece] = halves; });
   __syncthreads();
   auto* to = reinterpret_cast<uint4*>(sinograms + (Index{angle} * bins + first_bin) * sheet);
   for (int i = t; i < pieces * min(bins - first_bin, threads); i += threads) to[i] = tile[i / pieces][i % pieces];
@@ -71,7 +59,7 @@ class TensorBackprojector final : public Backprojector {
         run_group(job.projections.planes(some).rows(slices), group,
                   {sinograms_.as<__half>(), tables_.directions() + some.begin, static_cast<int>(some.size()),
                    narrow<int>(staging::tensor_bins(job.projections.shape.columns)),
-                   job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out});
+                   job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out, spec().joseph});
       }
       rest.begin = slices.end;
     }
@@ -85,7 +73,7 @@ class TensorBackprojector final : public Backprojector {
     const auto interleave = sheet == tensor_sheet ? interleave_slices<tensor_sheet> : interleave_slices<16>;
     for (Index first = 0; first < group; first += sheet) {
       interleave<<<dim3(ceil_div(job.bins, threads), job.angles), threads, 0, stream_.get()>>>(
-          projections.rows(Range{first, projections.shape.rows}), job.scales + first, job.bins, wgmma,
+          projections.rows(Range{first, projections.shape.rows}), job.scales + first, job, wgmma,
           sinograms_.as<__half>() + first * job.angles * job.bins);
       HST_LAUNCHED("the tensor projector");
     }

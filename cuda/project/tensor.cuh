@@ -12,6 +12,35 @@ namespace hst::gpu {
 
 inline constexpr int tensor_sheet = 64;
 
+// The weights of two neighbouring bins or pixels, for a place `distance` past the first.
+__device__ inline unsigned hat_pair(float distance, float slope) {
+  const __half2 pair =
+      __floats2half2_rn(__saturatef(1 - slope * fabsf(distance)), __saturatef(1 - slope * fabsf(distance - 1)));
+  return reinterpret_cast<const unsigned&>(pair);
+}
+
+// Turns one pixel or bin of a sheet's first `present` slices into scaled halves, and gives them to `put` in pieces of
+// eight. The sheet has `slices`. All threads of a block call it together.
+template <int sheet, class Put>
+__device__ void convert_pixel(const float* from, Index stride, int present, const float* scales, int slices,
+                              float factor, const Put& put) {
+  __shared__ float factors[sheet];
+  if (threadIdx.x < sheet)
+    factors[threadIdx.x] = static_cast<int>(threadIdx.x) < slices ? factor * scales[threadIdx.x] : 0;
+  __syncthreads();
+  float values[sheet];
+#pragma unroll
+  for (int slice = 0; slice < sheet; ++slice, from += stride) values[slice] = slice < present ? __ldcs(from) : 0;
+#pragma unroll
+  for (int piece = 0; piece < sheet / 8; ++piece) {
+    alignas(16) __half2 halves[4];
+#pragma unroll
+    for (int k = 0, s = 8 * piece; k < 4; ++k, s += 2)
+      halves[k] = __floats2half2_rn(values[s] * factors[s], values[s + 1] * factors[s + 1]);
+    put(piece, reinterpret_cast<const uint4&>(halves));
+  }
+}
+
 // One group of slices as [sheet][angle][bin][slice], with staging::tensor_margin zero bins on each side.
 struct TensorJob {
   const __half* sinograms;
@@ -20,6 +49,10 @@ struct TensorJob {
   double center;        // As a bin.
   const float* scales;  // What each slice was multiplied by.
   Output out;
+  bool joseph;
+
+  // Of the hat that gives the weights.
+  __device__ float slope(float right, float down) const { return joseph ? joseph_slope(right, down) : 1; }
 
   // The quick division is exact for a power of two. The careful one is a call, which would spill the sums.
   __device__ float factor(int slice) const { return __fdividef(out.factor(slice), __ldg(scales + slice)); }

@@ -18,15 +18,10 @@ template <int group>
 struct Stage {
   __half rows[angles_a_stage][window_bins][group + 8];  // Padded against bank conflicts.
   float4 geometry[angles_a_stage];                      // right, down, corner, and the lowest offset in a patch
+  float slopes[angles_a_stage];
 };
 
 #if __CUDA_ARCH__ >= 800
-// The weights of two neighbouring bins, for a pixel `distance` past the first.
-__device__ unsigned hat_pair(float distance) {
-  const __half2 pair = __floats2half2_rn(__saturatef(1 - fabsf(distance)), __saturatef(1 - fabsf(distance - 1)));
-  return reinterpret_cast<const unsigned&>(pair);
-}
-
 __device__ void multiply_add(float (&sums)[4], const unsigned (&weights)[4], unsigned first, unsigned second) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
@@ -41,6 +36,7 @@ __device__ void fetch(const TensorJob& job, int step, Stage<group>& stage) {
   if (lane == 0)
     stage.geometry[warp] = {window.right, window.down, window.corner,
                             3 * (fminf(window.right, 0) + fminf(window.down, 0))};
+  if (lane == 0) stage.slopes[warp] = job.slope(window.right, window.down);
   const __half* from = job.sinograms + window.first_bin * group;
   constexpr int pieces = group / 8;
 #pragma unroll
@@ -50,7 +46,7 @@ __device__ void fetch(const TensorJob& job, int step, Stage<group>& stage) {
 }
 
 // Adds the angles `pair` and `pair + 1` to the patch whose first pixel is at (column, row) in the tile.
-template <int group>
+template <int group, bool joseph>
 __device__ void add_pair(const Stage<group>& stage, int pair, float column, float row, float (&sums)[group / 8][4]) {
   const int lane = threadIdx.x % 32;
   const float pixel_column = lane / 4 % 4, pixel_row = lane / 16, bin = lane % 4 * 2;
@@ -62,8 +58,9 @@ __device__ void add_pair(const Stage<group>& stage, int pair, float column, floa
     const float corner = g.z + column * g.x + row * g.y;
     first_bins[k] = floorf(corner + g.w);
     const float distance = corner - first_bins[k] + (pixel_column * g.x + pixel_row * g.y - bin);
-    weights[2 * k] = hat_pair(distance);
-    weights[2 * k + 1] = hat_pair(distance + 2 * g.y);
+    const float slope = joseph ? stage.slopes[pair + k] : 1;
+    weights[2 * k] = hat_pair(distance, slope);
+    weights[2 * k + 1] = hat_pair(distance + 2 * g.y, slope);
   }
   const int k = lane / 8 % 2, first_bin = k == 0 ? first_bins[0] : first_bins[1];
   const unsigned address = __cvta_generic_to_shared(&stage.rows[pair + k][first_bin + lane % 8][lane / 16 * 8]);
@@ -82,7 +79,7 @@ __device__ void add_pair(const Stage<group>& stage, int pair, float column, floa
 // Two stages are what the 99 KiB of the smaller GPUs hold.
 constexpr int stage_count = 2;
 
-template <int group>
+template <int group, bool joseph>
 __global__ __launch_bounds__(threads) void mma_kernel(const __grid_constant__ TensorJob job) {
 #if __CUDA_ARCH__ >= 800
   if (Tiles::first_row() >= job.out.grid.rows) return;
@@ -105,7 +102,7 @@ __global__ __launch_bounds__(threads) void mma_kernel(const __grid_constant__ Te
     for (int pair = 0; pair < angles_a_stage; pair += 2)
 #pragma unroll
       for (int patch = 0; patch < patches; ++patch)
-        add_pair(stages[step % stage_count], pair, patch_column(patch), patch_row(patch), sums[patch]);
+        add_pair<group, joseph>(stages[step % stage_count], pair, patch_column(patch), patch_row(patch), sums[patch]);
   }
 
 #pragma unroll
@@ -127,8 +124,9 @@ __global__ __launch_bounds__(threads) void mma_kernel(const __grid_constant__ Te
 template <int group>
 void launch(Stream& stream, const TensorJob& job) {
   constexpr int shared_bytes = stage_count * sizeof(Stage<group>);
-  HST_CUDA(cudaFuncSetAttribute(mma_kernel<group>, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
-  mma_kernel<group><<<Tiles::blocks(job.out.grid), threads, shared_bytes, stream.get()>>>(job);
+  const auto kernel = job.joseph ? mma_kernel<group, true> : mma_kernel<group, false>;
+  HST_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+  kernel<<<Tiles::blocks(job.out.grid), threads, shared_bytes, stream.get()>>>(job);
   HST_LAUNCHED("the tensor projector");
 }
 

@@ -4,16 +4,12 @@
 // Each instruction spent on weights costs the tensor core a cycle: measured, the two do not overlap. So a weight serves
 // as many slices as the registers hold, and one warpgroup does all else: it starts the bulk copies and places the
 // patches.
-#include <cuda/ptx>
-
-#include "cuda/project/tensor.cuh"
+#include "cuda/project/wgmma.cuh"
 
 namespace hst::gpu {
 namespace {
 
-namespace ptx = ::cuda::ptx;
-
-constexpr int bin_bytes = tensor_sheet * sizeof(__half);
+constexpr int bin_bytes = sheet_line_bytes;
 // Two warpgroups with three patches each fill the registers. Three with two would spill, and smaller tiles are slower.
 constexpr int warpgroups = 2, patches = 3, patch_side = 8;
 constexpr int tile_columns = warpgroups * patch_side, tile_rows = patches * patch_side;
@@ -37,42 +33,17 @@ struct alignas(16) Column {
 };
 
 struct Shared {
-  alignas(8 * bin_bytes) std::byte slots[stage_count][angles_a_stage][2][slot_bytes];
+  alignas(swizzle_bytes) std::byte slots[stage_count][angles_a_stage][2][slot_bytes];
   Column columns[stage_count][angles_a_stage][warpgroups];
+  __half2 slopes[stage_count][angles_a_stage];
   std::uint64_t filled[stage_count], emptied[stage_count];
 };
 
-#define HST_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define HST_32(i) \
-  HST_4(i), HST_4(i + 4), HST_4(i + 8), HST_4(i + 12), HST_4(i + 16), HST_4(i + 20), HST_4(i + 24), HST_4(i + 28)
-#define HST_FIRST_32                                                                                                   \
-  "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30," \
-  "%31"
-
-// The descriptor's upper word says: 128-byte swizzle, and 1024 bytes from 8 bins to the next 8.
-__device__ void multiply_add(float (&d)[32], const unsigned (&weights)[4], unsigned descriptor) {
-  asm volatile(
-      "{ .reg .b64 bins; mov.b64 bins, {%36, 0x40000040};\n"
-      "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {" HST_FIRST_32 "}, {%32,%33,%34,%35}, bins, 1, 1, 1, 1; }"
-      : HST_32(0)
-      : "r"(weights[0]), "r"(weights[1]), "r"(weights[2]), "r"(weights[3]), "r"(descriptor));
-}
-
-__device__ void multiply_add(float (&d)[64], const unsigned (&weights)[4], unsigned descriptor) {
-  asm volatile(
-      "{ .reg .b64 bins; mov.b64 bins, {%68, 0x40000040};\n"
-      "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" HST_FIRST_32
-      ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,"
-      "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, {%64,%65,%66,%67}, bins, 1, 1, 1, 1; }"
-      : HST_32(0), HST_32(32)
-      : "r"(weights[0]), "r"(weights[1]), "r"(weights[2]), "r"(weights[3]), "r"(descriptor));
-}
-
 // The weights of two neighbouring bins, for a pixel at this distance from their middle. Half precision will do: only
 // distances below 1.5 matter.
-__device__ unsigned hat_pair(__half distance) {
+__device__ unsigned hat_pair(__half distance, __half2 slope) {
   const __half2 pair =
-      __hsub2_sat(__float2half2_rn(1), __habs2(__half2half2(distance) + __floats2half2_rn(0.5F, -0.5F)));
+      __hfma2_sat(__habs2(__half2half2(distance) + __floats2half2_rn(0.5F, -0.5F)), -slope, __float2half2_rn(1));
   return reinterpret_cast<const unsigned&>(pair);
 }
 
@@ -91,12 +62,12 @@ __device__ void feed(const TensorJob& job, Shared& shared, int steps) {
     Column& column = shared.columns[stage][k][warpgroup];
     column.right = window.right;
     column.down = window.down;
+    if (warpgroup == 0) shared.slopes[stage][k] = __float2half2_rn(job.slope(window.right, window.down));
 #pragma unroll
     for (int patch = 0; patch < patches; ++patch) {
       const float corner = window.corner + patch_side * (warpgroup * window.right + patch * window.down);
       const int bin = corner + lowest;
-      const unsigned address = __cvta_generic_to_shared(first_bin + bin * bin_bytes) & 0x3ffff;
-      column.places[patch] = {slot_bytes / 16 << 16 | address / 16, corner - bin};
+      column.places[patch] = {descriptor_of(first_bin + bin * bin_bytes, slot_bytes), corner - bin};
     }
     const float extent = (tile_columns - 1) * fabsf(window.right) + (tile_rows - 1) * fabsf(window.down);
     const int sheet = warpgroup;
@@ -111,7 +82,7 @@ __device__ void feed(const TensorJob& job, Shared& shared, int steps) {
 
 // A warpgroup holds a column of patches. In each, a thread has the pixels (lane / 4, 2 * warp + 0 and 1) and the bins
 // 2 * (lane % 4) + 0, 1, 8 and 9.
-template <int sheets>
+template <int sheets, bool joseph>
 __device__ void consume(const TensorJob& job, Shared& shared, int steps) {
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32 % 4;
   // The shuffle tells the compiler that the whole warp has the same value.
@@ -127,30 +98,27 @@ __device__ void consume(const TensorJob& job, Shared& shared, int steps) {
     for (int k = 0; k < angles_a_stage; ++k) {
       const Column column = shared.columns[stage][k][warpgroup];
       const float in_patch = pixel_column * column.right + (pixel_row * column.down - between_bins);
+      const __half2 slope = joseph ? shared.slopes[stage][k] : __float2half2_rn(1);
       unsigned weights[patches][4];
 #pragma unroll
       for (int patch = 0; patch < patches; ++patch) {
         const float upper = column.places[patch].corner + in_patch, lower = upper + column.down;
         const __half2 near = __floats2half2_rn(upper, lower), far = __floats2half2_rn(upper - 8, lower - 8);
-        weights[patch][0] = hat_pair(__low2half(near));
-        weights[patch][1] = hat_pair(__high2half(near));
-        weights[patch][2] = hat_pair(__low2half(far));
-        weights[patch][3] = hat_pair(__high2half(far));
+        weights[patch][0] = hat_pair(__low2half(near), slope);
+        weights[patch][1] = hat_pair(__high2half(near), slope);
+        weights[patch][2] = hat_pair(__low2half(far), slope);
+        weights[patch][3] = hat_pair(__high2half(far), slope);
       }
-      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+      begin_products();
 #pragma unroll
       for (int patch = 0; patch < patches; ++patch)
         multiply_add(sums[patch], weights[patch], column.places[patch].descriptor);
-      asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-      asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");  // The other warpgroup fills the gap.
+      finish_products();
     }
     ptx::mbarrier_arrive(&shared.emptied[stage]);
   }
 
-#pragma unroll
-  for (int patch = 0; patch < patches; ++patch)
-#pragma unroll
-    for (float& sum : sums[patch]) asm volatile("" : "+f"(sum)::"memory");  // Keeps the reads after the wait.
+  keep_after_products(sums);
   const int row = Tiles::first_row() + 2 * warp, column = Tiles::first_column() + warpgroup * patch_side + lane / 4;
 #pragma unroll
   for (int i = 0; i < 16 * sheets; ++i) {
@@ -164,12 +132,11 @@ __device__ void consume(const TensorJob& job, Shared& shared, int steps) {
   }
 }
 
-template <int sheets>
+template <int sheets, bool joseph>
 __global__ __launch_bounds__(threads, 1) void wgmma_kernel(const __grid_constant__ TensorJob job) {
   if (Tiles::first_row() >= job.out.grid.rows) return;
   extern __shared__ std::byte unaligned[];
-  Shared& shared =
-      *reinterpret_cast<Shared*>(unaligned + (-__cvta_generic_to_shared(unaligned) & (alignof(Shared) - 1)));
+  Shared& shared = *reinterpret_cast<Shared*>(swizzle_aligned(unaligned));
   // Bins beside a window get a weight of zero, which is harmless only if they are finite.
   for (unsigned i = threadIdx.x; i < sizeof shared.slots / sizeof(uint4); i += blockDim.x)
     reinterpret_cast<uint4*>(shared.slots)[i] = {};
@@ -186,14 +153,14 @@ __global__ __launch_bounds__(threads, 1) void wgmma_kernel(const __grid_constant
     feed<sheets>(job, shared, steps);
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-    consume<sheets>(job, shared, steps);
+    consume<sheets, joseph>(job, shared, steps);
   }
 }
 
 template <int sheets>
 void launch(Stream& stream, const TensorJob& job) {
   constexpr int shared_bytes = sizeof(Shared) + alignof(Shared);
-  const auto kernel = wgmma_kernel<sheets>;
+  const auto kernel = job.joseph ? wgmma_kernel<sheets, true> : wgmma_kernel<sheets, false>;
   HST_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
   kernel<<<Tiles::blocks(job.out.grid), threads, shared_bytes, stream.get()>>>(job);
   HST_LAUNCHED("the tensor projector");

@@ -58,11 +58,9 @@ __global__ __launch_bounds__(threads) void burst_kernel(cudaTextureObject_t text
                                                         const __grid_constant__ Burst burst,
                                                         const __grid_constant__ Output out) {
   constexpr int voxels = members == 1 ? 1 : 4;
-  // Consecutive lanes form 2 x 2 quads, which the unit filters together. Depth varies fastest from block to block, so
-  // that the blocks in flight read the same few detector columns.
+  // Depth varies fastest from block to block, so that the blocks in flight read the same few detector columns.
   const int t = threadIdx.x, first_plane = blockIdx.x * depth;
-  const int column = blockIdx.y * tile_side + (t & 1) + (t >> 1 & 2) + (t >> 2 & 4) + (t >> 3 & 8);
-  const int row = blockIdx.z * tile_side + (t >> 1 & 1) + (t >> 2 & 2) + (t >> 3 & 4) + (t >> 4 & 8);
+  const int column = blockIdx.y * tile_side + place_in_quads(t).x, row = blockIdx.z * tile_side + place_in_quads(t).y;
   const float x = out.grid.x(column), y = out.grid.y(row);
 
   Affine<float> u[depth], v[depth];

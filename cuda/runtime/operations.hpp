@@ -14,5 +14,7 @@ std::unique_ptr<Fft> plan_fft(Stream& stream, const FftShape& shape);
 std::unique_ptr<Backprojector> make_exact_backprojector(Stream& stream, const BackprojectorSpec& spec);
 std::unique_ptr<Backprojector> make_tensor_backprojector(Stream& stream, const BackprojectorSpec& spec);
 std::unique_ptr<Backprojector> make_texture_backprojector(Stream& stream, const BackprojectorSpec& spec);
+std::unique_ptr<ForwardProjector> make_tensor_forward_projector(Stream& stream, const ForwardSpec& spec);
+std::unique_ptr<ForwardProjector> make_texture_forward_projector(Stream& stream, const ForwardSpec& spec);
 
 }  // namespace hst::gpu

@@ -29,6 +29,8 @@ __global__ __launch_bounds__(threads) void map_kernel(const __grid_constant__ Op
     if constexpr (CountsAltered<Op>) {
       out[i * threads] = results[i].value;
       altered += results[i].altered;
+    } else if constexpr (HasParts<Op>) {
+      for (int k = 0; k < 3; ++k) out[k * op.part_stride + i * threads] = results[i].parts[k];
     } else {
       out[i * threads] = results[i];
     }

@@ -7,7 +7,7 @@
 
 #include "engine/devices/open_device.hpp"
 #include "filters/device/fft.hpp"
-#include "filters/project/backprojector.hpp"
+#include "filters/project/forward.hpp"
 
 namespace hst {
 namespace {
@@ -23,6 +23,15 @@ class LeasedFft final : public Fft {
 
  private:
   std::shared_ptr<Fft> fft_;
+};
+
+class LeasedForwardProjector final : public ForwardProjector {
+ public:
+  explicit LeasedForwardProjector(std::shared_ptr<ForwardProjector> projector) : projector_(std::move(projector)) {}
+  void run(const ForwardProjection& job) override { projector_->run(job); }
+
+ private:
+  std::shared_ptr<ForwardProjector> projector_;
 };
 
 class LeasedBackprojector final : public Backprojector {
@@ -204,6 +213,14 @@ std::unique_ptr<Backprojector> ReusingBackend::make_backprojector(const Backproj
   return std::make_unique<LeasedBackprojector>(
       pool_->lease<Backprojector>(std::pair(number_, spec), spec.footprint(device().is_gpu).on_device(), false,
                                   [&] { return queue_.make_backprojector(spec); }));
+}
+
+std::unique_ptr<ForwardProjector> ReusingBackend::make_forward_projector(const ForwardSpec& spec) {
+  const std::tuple key(number_, spec.projector, spec.detector.columns, spec.detector.axis.center, spec.side,
+                       spec.planes, spec.burst, spec.portable,
+                       std::vector(spec.angles_deg.begin(), spec.angles_deg.end()));
+  return std::make_unique<LeasedForwardProjector>(pool_->lease<ForwardProjector>(
+      key, spec.footprint().on_device(), false, [&] { return queue_.make_forward_projector(spec); }));
 }
 
 }  // namespace hst

@@ -40,6 +40,7 @@ class ReusingBackend final : public Backend {
   void sort_columns(const SortJob& job) override { queue_.sort_columns(job); }
   std::unique_ptr<Fft> plan_fft(const FftShape& shape) override;
   std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) override;
+  std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec) override;
 
  private:
   class Pool;

@@ -17,6 +17,7 @@ struct Sinograms {
   int bins;
   std::span<const Direction> directions;
   double center;  // As a bin.
+  bool joseph;
 };
 
 template <int lanes, int group>
@@ -45,6 +46,13 @@ void sum_group(const Sinograms& from, const Grid& grid, const Tile& tile, float*
           offsets[k][j] = (base + clamped(start.whole + whole, 0, last)) * group;
           upper_weights[k][j] = rest - static_cast<float>(whole);
           lower_weights[k][j] = 1 - upper_weights[k][j];
+        }
+        if (!from.joseph) continue;
+        const float slope = joseph_slope(step, static_cast<float>(direction.sin));
+        for (int j = 0; j < tile_side; ++j) {
+          const float fraction = upper_weights[k][j];
+          upper_weights[k][j] = joseph_weight(1 - fraction, slope);
+          lower_weights[k][j] = joseph_weight(fraction, slope);
         }
       }
       for (int j = 0; j < tile.columns.size(); ++j) {
@@ -102,7 +110,7 @@ class UprightBackprojector final : public Backprojector {
   void backproject(const Backprojection& job) override {
     const std::vector<Direction> directions = directions_of(job.angles_deg);
     const Sinograms from{sinograms_.as<float>(), narrow<int>(job.projections.shape.columns) + 2 * margin, directions,
-                         job.planes[0].axis.center + margin};
+                         job.planes[0].axis.center + margin, spec().joseph};
     for (Range rest{0, job.volume.shape.planes}; !rest.empty();) {
       const Index group = staging::cpu_group(rest.size());
       const Range slices = rest.piece(0, group);
@@ -112,7 +120,8 @@ class UprightBackprojector final : public Backprojector {
         const Tile tile = Tile::number(job.grid, number);
         alignas(64) float sums[tile_side * tile_side * 32];
         std::fill_n(sums, group * tile_side * tile_side, 0.0F);
-        if (group == 1) sum_slice<lanes>(from, job.grid, tile, sums);
+        if (group == 1)
+          from.joseph ? sum_group<lanes, 1>(from, job.grid, tile, sums) : sum_slice<lanes>(from, job.grid, tile, sums);
         if (group == 8) sum_group<lanes, 8>(from, job.grid, tile, sums);
         if (group == 16) sum_group<lanes, 16>(from, job.grid, tile, sums);
         if (group == 32) sum_group<lanes, 32>(from, job.grid, tile, sums);
@@ -126,13 +135,7 @@ class UprightBackprojector final : public Backprojector {
     const View<float> to = sinograms_.view<float>({projections.shape.planes, bins, group});
     queue_.threads.for_each(projections.shape.planes, [&](Index k, int) {
       std::fill_n(to.row(k, 0), bins * group, 0.0F);
-      // In blocks of one cache line from each row: rows a power of two apart would evict each other.
-      const Range columns{0, projections.shape.columns};
-      for (Index block = 0; block < ceil_div(columns.size(), 16); ++block)
-        for (Index slice = 0; slice < projections.shape.rows; ++slice) {
-          const Range some = columns.piece(block, 16);
-          for (Index u = some.begin; u < some.end; ++u) to(k, margin + u, slice) = projections(k, slice, u);
-        }
+      interleave_rows(projections.planes({k, k + 1}), to.row(k, margin), group);
     });
   }
 

@@ -9,7 +9,7 @@
 
 #include "filters/cpu/operations.hpp"
 #include "filters/device/fft.hpp"
-#include "filters/project/backprojector.hpp"
+#include "filters/project/forward.hpp"
 
 namespace hst {
 namespace {
@@ -46,6 +46,9 @@ class CpuBackend final : public Backend {
     if (spec.projector != Projector::exact) throw UsageError("the CPU has only the exact projector");
     return spec.upright ? cpu::make_upright_backprojector(*queue_, spec)
                         : cpu::make_tilted_backprojector(*queue_, spec);
+  }
+  std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec) override {
+    return cpu::make_forward_projector(*queue_, spec);
   }
 
  private:

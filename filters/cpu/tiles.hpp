@@ -33,6 +33,17 @@ struct SplitPosition {
   }
 };
 
+// Lays the rows of one plane side by side, as [column][group]. It takes one cache line from each at a time: rows a
+// power of two apart would evict each other.
+inline void interleave_rows(View<const float> rows, float* to, Index group) {
+  const Range columns{0, rows.shape.columns};
+  for (Index block = 0; block < ceil_div(columns.size(), 16); ++block)
+    for (Index row = 0; row < rows.shape.rows; ++row) {
+      const Range some = columns.piece(block, 16);
+      for (Index u = some.begin; u < some.end; ++u) to[u * group + row] = rows(0, row, u);
+    }
+}
+
 // `sums` is [tile_side][tile_side][depth], for the planes from `planes.begin` on.
 inline void store_tile(const Backprojection& job, const Tile& tile, Range planes, const float* sums, Index depth) {
   for (Index i = 0; i < tile.rows.size(); ++i)

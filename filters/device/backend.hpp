@@ -13,8 +13,10 @@ namespace hst {
 
 class Backprojector;
 class Fft;
+class ForwardProjector;
 struct BackprojectorSpec;
 struct FftShape;
+struct ForwardSpec;
 struct IntegrationJob;
 struct MedianJob;
 struct SortJob;
@@ -89,6 +91,8 @@ class Backend {
   virtual void sort_columns(const SortJob& job) = 0;
   virtual std::unique_ptr<Fft> plan_fft(const FftShape& shape) = 0;
   virtual std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) = 0;
+  // It throws, in a back end that has none.
+  virtual std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec);
 
   // These two return when the copy is done.
   template <class T>

@@ -1,7 +1,7 @@
 // Per-pixel maths is written once, as a function object that every back end runs. Such an operation has
 //   - a view `out`, and
 //   - `line(plane, row)`, which gives a function from a column to the value to store there.
-// It may read its own element of `out`, but no other.
+// It may read its own elements of `out`, but no others.
 #pragma once
 
 #include <cfloat>
@@ -10,6 +10,12 @@
 
 #include "hst/sample_type.hpp"
 #include "hst/view.hpp"
+
+#ifdef __CUDACC__
+#define HST_UNROLL  // nvcc unrolls short loops by itself.
+#else
+#define HST_UNROLL _Pragma("GCC unroll 4")
+#endif
 
 namespace hst {
 
@@ -30,6 +36,16 @@ template <class T>
 struct Checked {
   T value;
   bool altered;
+};
+
+// Operations that return this also have `Index part_stride`. Part k goes k times that far beyond the pixel of `out`.
+struct ThreeParts {
+  float parts[3];
+};
+
+template <class Op>
+concept HasParts = requires(Op op) {
+  op.part_stride;
 };
 
 using Counter = unsigned long long;  // The type of CUDA's 64-bit atomicAdd.

@@ -78,6 +78,7 @@ struct Affine {
   HST_HD Real operator()(Real distance_across, Real distance_along) const {
     return offset + distance_across * across + distance_along * along;
   }
+  bool operator==(const Affine&) const = default;
 };
 
 // From a plane to the detector's column u and row v.
@@ -85,6 +86,7 @@ struct PlaneMap {
   Affine<double> u, v;
   float weight;
 
+  bool operator==(const PlaneMap&) const = default;
   static PlaneMap of(const Plane& plane) {
     const Direction tilt = Direction::at(plane.axis.tilt_deg), roll = Direction::at(plane.axis.roll_deg);
     const double height = plane.z * tilt.cos;

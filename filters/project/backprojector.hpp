@@ -27,11 +27,24 @@ struct BackprojectorSpec {
   Symmetry symmetry;
   Index max_texture_side = 32768;  // CUDA's limit. Larger projections are taken tile by tile.
 
+  // For an upright job: Joseph's weights in place of linear interpolation, which makes it the forward projector's
+  // transpose.
+  bool joseph = false;
+
   Index texture_layers() const;
   Index tensor_sinogram_bytes() const;
   Footprint footprint(bool on_gpu) const;
   bool operator==(const BackprojectorSpec&) const = default;
 };
+
+// Seen from a pixel, those weights are a hat of area 1, which is narrower the more oblique the view.
+HST_HD inline float joseph_slope(float cos, float sin) {
+  return 1 / (fabsf(cos) > fabsf(sin) ? fabsf(cos) : fabsf(sin));
+}
+HST_HD inline float joseph_weight(float distance, float slope) {
+  const float weight = slope - slope * slope * distance;
+  return weight > 0 ? weight : 0;
+}
 
 // volume = (cumulate ? volume : 0) + norm_factor * weight * the sum over the projections, each sampled bilinearly and
 // zero outside.

@@ -2,6 +2,8 @@
 // measure errors against these.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -34,6 +36,37 @@ double backprojected(const Sample& sample, const Shape& shape, std::span<const d
           sum += (1 - std::abs(u - column)) * (1 - std::abs(v - row)) * sample(k, Index(row), Index(column));
   }
   return sum;
+}
+
+// The line integral that one detector pixel sees, by Joseph's weights. `voxel(slice, row, column)` is asked only within
+// `shape`, which is centred on the axis.
+template <class Voxel>
+double projected(const Voxel& voxel, const Shape& shape, const Axis& axis, double angle_deg, double u, double v) {
+  using Triple = std::array<double, 3>;
+  const auto [u0, v0] = detector_position(axis, angle_deg, 0, 0, 0);
+  const auto [uz, vz] = detector_position(axis, angle_deg, 0, 0, 1);
+  const auto [ui, vi] = detector_position(axis, angle_deg, 0, -1, 0);
+  const auto [uj, vj] = detector_position(axis, angle_deg, 1, 0, 0);
+  const Triple right{uz - u0, ui - u0, uj - u0}, down{vz - v0, vi - v0, vj - v0};
+  const std::array sizes{shape.planes, shape.rows, shape.columns};
+  Triple beam{}, start{};
+  for (int a = 0; a < 3; ++a) {
+    beam[a] = right[(a + 1) % 3] * down[(a + 2) % 3] - right[(a + 2) % 3] * down[(a + 1) % 3];
+    start[a] = (u - u0) * right[a] + (v - v0) * down[a] + (sizes[a] - 1) / 2.0;
+  }
+  const auto main =
+      std::max_element(beam.begin(), beam.end(), [](double a, double b) { return a * a < b * b; }) - beam.begin();
+  const auto one = (main + 1) % 3, other = (main + 2) % 3;
+  double sum = 0;
+  for (std::array<Index, 3> at{}; at[main] < sizes[main]; ++at[main]) {
+    const double steps = (at[main] - start[main]) / beam[main];
+    const double p = start[one] + steps * beam[one], q = start[other] + steps * beam[other];
+    for (at[one] = Index(std::floor(p)); at[one] <= p + 1; ++at[one])
+      for (at[other] = Index(std::floor(q)); at[other] <= q + 1; ++at[other])
+        if (Range{0, sizes[one]}.contains(at[one]) && Range{0, sizes[other]}.contains(at[other]))
+          sum += (1 - std::abs(p - at[one])) * (1 - std::abs(q - at[other])) * voxel(at[0], at[1], at[2]);
+  }
+  return sum / std::abs(beam[main]);
 }
 
 // One sample of a ramp-filtered row, as a circular convolution. `padded(i)` gives the padded row.

@@ -44,6 +44,8 @@ void map_rows(const Op op, Range lines) {  // NOLINT(performance-unnecessary-val
       if constexpr (CountsAltered<Op>) {
         out[column] = result.value;
         altered_here += result.altered ? 1 : 0;
+      } else if constexpr (HasParts<Op>) {
+        for (int k = 0; k < 3; ++k) out[k * op.part_stride + column] = result.parts[k];
       } else {
         out[column] = result;
       }

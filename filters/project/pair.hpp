@@ -1,0 +1,62 @@
+// The transform from a volume to its line integrals, and its transpose. Neither has angular weights or a filter.
+#pragma once
+
+#include <array>
+
+#include "filters/project/driver.hpp"
+#include "filters/project/forward.hpp"
+
+namespace hst {
+
+struct PairSpec {
+  Detector detector;
+  Geometry geometry;          // An orbit.
+  Index side = 0, depth = 0;  // Of the volume, which is centred on the axis.
+  // Plane s of any volume is then row s of its projections, and `depth` is the most in one call.
+  bool upright = false;
+  Projector projector = Projector::exact;  // With `texture`, the transpose is the exact projector's.
+  bool portable = false;
+  // If not 0, the arrays are in staging memory, and pass through two buffers of about this size on the device.
+  Index relay_bytes = 0;
+
+  Shape volume() const { return {depth, side, side}; }
+  Shape projections() const { return {geometry.count(), upright ? depth : detector.rows, detector.columns}; }
+};
+
+// The projector that was asked for, or the fastest. A `matched` pair has the same weights both ways, to rounding.
+Projector choose_pair(const DeviceInfo& device, Projector asked, bool upright, Index slices, bool matched);
+
+// Both calls only join the queue, and repeat bit for bit. Projections are [projection][row][column], with any strides.
+class ProjectorPair {
+ public:
+  ProjectorPair(Arena& arena, PairSpec spec);
+
+  const PairSpec& spec() const { return spec_; }
+
+  // After a stop, the result is unfinished.
+  void forward(View<const float> volume, View<float> projections, const std::stop_token& stop = {}) const;
+  void adjoint(View<const float> projections, View<float> volume, const std::stop_token& stop = {}) const;
+
+ private:
+  // Some slices of the volume, and some of the projections.
+  struct Part {
+    Index first_slice, first_view;
+    std::stop_token stop;
+  };
+  void add_rays(View<const float> volume, View<float> projections, const Part& part) const;
+  void gather(View<const float> projections, View<float> volume, const Part& part) const;
+  double z_of(Index slice) const;
+
+  Backend* backend_;
+  PairSpec spec_;
+  Index slab_planes_, batch_size_, burst_ = 0;
+  ForwardProjector* forward_ = nullptr;
+  Backprojector* upright_adjoint_ = nullptr;
+  std::vector<int> axes_;  // Of a burst, for each projection.
+  int taps_ = 2;
+  Allocation<const Crossing> crossings_;
+  Allocation<const Shadow> shadows_;
+  Allocation<float> staged_, slab_, batch_;
+};
+
+}  // namespace hst
