@@ -5,6 +5,7 @@
 #include "engine/axis/axis_search.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/axis/focus_meter.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 namespace {
@@ -14,7 +15,7 @@ bool aligns(const Settings& settings, AxisParameter parameter) {
 }
 
 // Larger angles reach more rows, joining the half turns widens the rows, and an axis near the edge the slices too.
-std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings) {
+std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings, const SampleLook& look) {
   Settings found = with_trial_center(scan, settings);
   found.align.clear();
   const auto widen = [](double& angle, double most) {
@@ -25,7 +26,7 @@ std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& setti
   std::vector<Jobs> findings;
   const auto add = [&] {
     try {
-      findings.emplace_back(scan, found);
+      findings.emplace_back(scan, found, Observer{}, look);
     } catch (const UsageError&) {
       // No budget would help with such an axis.
     }
@@ -62,13 +63,20 @@ void check_for_any_axis(const Jobs& trial, const Machine& machine) {
   const bool searches = needs_axis_search(settings);
   const bool tilted = settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) ||
                       (settings.sweep && settings.sweep->parameter == AxisParameter::tilt);
-  const std::vector<Jobs> findings = costliest_findings(scan, settings);
+  const std::vector<Jobs> findings = costliest_findings(scan, settings, trial.look.value_or(SampleLook::of_largest()));
   const auto plan_all = [&](const Machine& tried) {
-    Kept kept = plan_run(trial.main.job, trial.range, trial.finds_axis, tried).kept;
+    Kept kept = plan_run(trial.main.job, trial.range, trial.finds_axis, tried, trial.strength).kept;
     kept.machine.devices = 1;
     if (searches) tilted ? FocusMeter::plan_largest(trial.main.job, kept) : plan_upright_search(trial.main.job, kept);
-    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.finds_axis, tried);
+    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.finds_axis, tried, jobs.strength);
   };
+  if (const MethodTraits traits = trial.main.job.method->traits(); traits.iterations > 0)
+    return check_budgets(machine,
+                         concat(scan.name, ": the state of --method ", name_of(settings.method),
+                                traits.planes_are_rows ? " for one slice" : " for the whole tilted volume"),
+                         traits.planes_are_rows ? "ask for less with --bin or --projections"
+                                                : "ask for less with --bin, --depth or --projections",
+                         plan_all);
   check_budgets(
       machine, concat(scan.name, searches ? ": finding the axis and making one slice" : ": one slice"),
       searches ? "give the axis, or ask for less with --bin" : "ask for less with --bin, --region or --slices",

@@ -20,7 +20,7 @@ DeviceList open_devices(const Source& source, const Settings& settings, const Jo
 Report reconstruct(const Source& source, Sink& sink, const Settings& settings, const Observer& observer) {
   Stopwatch watch;
   // A wrong call need not wait for the GPU.
-  DeviceList devices = open_devices(source, settings, Jobs(source.info(), settings).main.job, observer);
+  DeviceList devices = open_devices(source, settings, Jobs::of_stored(source.info(), settings).main.job, observer);
   const double opening = watch.lap();
   Report report = Reconstruction(devices.all(), devices.begin_run(), source, settings, observer).complete(sink);
   report.seconds.emplace(report.seconds.begin(), "open the device", opening);
@@ -39,7 +39,7 @@ Report reconstruct(std::span<Backend* const> devices, const Source& source, Sink
 }
 
 std::string describe_plan(const Source& source, const Settings& settings, const Observer& observer) {
-  const Jobs jobs(source.info(), settings, observer);
+  const Jobs jobs = Jobs::of_stored(source.info(), settings, observer);
   DeviceList devices = open_devices(source, settings, jobs.main.job, {});
   return plan_text(jobs.plan(machine_of(devices.all(), devices.begin_run())), devices.all());
 }

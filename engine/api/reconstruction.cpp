@@ -21,13 +21,13 @@ std::vector<Backend*> checked(std::span<Backend* const> devices) {
   return {devices.begin(), devices.end()};
 }
 
-VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer) {
+VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
   validate(settings);
   check_scan(scan, settings);
   Settings trial = with_trial_center(scan, settings);
   // A half acquisition is wider than the detector, but by how much only its centre tells.
   if (needs_axis_search(settings)) trial.region.reset();
-  return make_job(scan, trial, observer);
+  return make_job(scan, trial, observer, look);
 }
 
 // Whether `auto` leaves the choice to what the sample does.
@@ -56,10 +56,34 @@ void judge_counts(const Settings& settings, const PassCounts& counts, Index slic
                          name_of(settings.dtype), is_integer(settings.dtype) ? "; --range sets it" : ""));
 }
 
+void judge_solve(const std::vector<double>& residuals, const PassCounts& counts, const SampleLook& look,
+                 const Observer& observer) {
+  if (counts.iterations_kept > 0) observer.note(concat("a solve went on from iteration ", counts.iterations_kept));
+  if (residuals.size() <= 10) return;
+  // Slices of mere air or noise cannot be explained, and need not be.
+  const Convergence& solved = counts.convergence;
+  const double unexplained = std::sqrt(solved.misfits.back() / solved.pixels);
+  if (residuals.back() > 0.25 && unexplained > 0.03 + 3 * look.noise / look.peak)
+    observer.warn(concat("the volume leaves ", rounded_text(100 * residuals.back(), 0),
+                         " % of the projections unexplained; check the axis, that --depth holds the whole sample, "
+                         "--positive and --strength"));
+}
+
 }  // namespace
 
-Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer)
-    : asked(settings), finds_axis(needs_axis_search(settings)), main(trial_job(scan, settings, observer)) {
+Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer,
+           const std::optional<SampleLook>& seen)
+    : asked(settings),
+      finds_axis(needs_axis_search(settings)),
+      main(trial_job(scan, settings, observer, seen.value_or(SampleLook{}))),
+      look(seen) {
+  if (main.strength_search) {
+    strength = main.job;
+    strength->method = main.strength_search;
+    strength->slices = {0, main.job.chain.output().rows, 1};
+    strength->type = SampleType::float32;
+    strength->has_sink = false;
+  }
   if (is_integer(settings.dtype) && !settings.range) {
     range = main.job;
     range->inspector = range_meter = std::make_shared<RangeMeter>(main.job.slices);
@@ -70,8 +94,14 @@ Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& obser
   if (settings.sweep) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
 }
 
+Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& settings, const Observer& observer) {
+  validate(settings);
+  check_scan(scan, settings);
+  return {chosen_part(scan, settings), settings, observer};
+}
+
 RunPlan Jobs::plan(const Machine& machine) const {
-  return naming_enough(*this, machine, [&] { return plan_run(main.job, range, finds_axis, machine); });
+  return naming_enough(*this, machine, [&] { return plan_run(main.job, range, finds_axis, machine, strength); });
 }
 
 Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
@@ -79,7 +109,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
     : observer_(collecting_warnings(observer, warnings_)),
       devices_(checked(devices)),
       // What is said of the geometry waits until the frames and the axis are known.
-      jobs_(source.info(), settings),
+      jobs_(Jobs::of_stored(source.info(), settings)),
       machine_(machine_of(devices, budgets)),
       plan_(jobs_.plan(machine_)),
       session_(devices_, source, plan_.kept, observer_) {
@@ -96,15 +126,36 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   }
   if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
     settled.half_acquisition = HalfAcquisition::blend;
-  jobs_ = Jobs(session_.scan(), settled, observer_);
-  jobs_.finds_axis = finds_axis;
-  plan_ = jobs_.plan(machine_);
+  const std::optional look = settings.method == MethodKind::fbp ? std::nullopt : std::optional(survey.look());
+  const auto plan_anew = [&](const Observer& listener) {
+    jobs_ = Jobs(session_.scan(), settled, listener, look);
+    jobs_.finds_axis = finds_axis;
+    plan_ = jobs_.plan(machine_);
+  };
+  plan_anew(observer_);
+  if (devices_.size() > 1 && jobs_.main.job.method->traits().needs_one_device)
+    observer_.note(concat("a tilted volume is solved whole, so ", devices_.front()->device().name(), " works alone"));
+  if (plan_.strength) {
+    settled.strength = find_strength();
+    plan_anew({});
+  }
   if (plan_.range) {
     session_.run_aside(*plan_.range);
     VolumeInfo& volume = jobs_.main.volume;
     volume.scale = scale_of(volume.settings->range.emplace(jobs_.range_meter->range()), volume.type);
     times_.add("find the range", watch_.lap());
   }
+}
+
+double Reconstruction::find_strength() {
+  const StrengthSearch& search = *jobs_.main.strength_search;
+  StageTimes ignored;
+  const auto nothing_done = [&](Index /*done*/, Index /*total*/) { observer_.progress(0, volume().shape.planes); };
+  session_.run(*plan_.strength, nullptr, {}, search.rows(),
+               {{}, nothing_done, observer_.should_stop, observer_.on_iteration}, ignored);
+  observer_.note(concat("strength found: --strength ", search.strength()));
+  times_.add("find the strength", watch_.lap());
+  return search.strength();
 }
 
 Report Reconstruction::complete(Sink& sink) {
@@ -116,7 +167,8 @@ Report Reconstruction::complete(Sink& sink) {
 
 PassCounts Reconstruction::make(Sink& sink, const SliceSet& slices, const Meanwhile& meanwhile) {
   times_.add("set up", watch_.lap());
-  const Observer watcher{.on_progress = meanwhile, .should_stop = observer_.should_stop};
+  const Observer watcher{
+      .on_progress = meanwhile, .should_stop = observer_.should_stop, .on_iteration = observer_.on_iteration};
   return session_.run(plan_.volume, &sink, volume().scale.value_or(IntegerScale{}), slices, watcher, times_);
 }
 
@@ -129,7 +181,10 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
                 .center = *settings.center,
                 .tilt_deg = settings.tilt_deg,
                 .roll_deg = settings.roll_deg,
-                .volume = volume()};
+                .volume = volume(),
+                .residuals = counts.convergence.residuals(),
+                .strength = settings.strength};
+  if (jobs_.look) judge_solve(report.residuals, counts, *jobs_.look, observer_);
   judge_counts(settings, counts, volume().shape.planes, observer_);
   if (jobs_.scorer) {
     report.scores = jobs_.scorer->scores();

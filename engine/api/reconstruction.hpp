@@ -12,7 +12,10 @@ namespace hst {
 // The jobs of a reconstruction, as far as its settings tell them.
 struct Jobs {
   // Makes every check that needs neither a device nor a frame. Without a centre, it takes a trial one.
-  Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
+  Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {},
+       const std::optional<SampleLook>& seen = {});
+  // Likewise for a scan as it is stored, of which the settings may take only some projections.
+  static Jobs of_stored(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
 
   // A refusal names budgets that are enough.
   RunPlan plan(const Machine& machine) const;
@@ -22,7 +25,9 @@ struct Jobs {
   VolumeJob main;
   std::shared_ptr<SweepScorer> scorer;
   std::shared_ptr<RangeMeter> range_meter;
-  std::optional<Job> range;  // For an integer volume that was given none.
+  std::optional<Job> range;        // For an integer volume that was given none.
+  std::optional<Job> strength;     // Likewise for total variation.
+  std::optional<SampleLook> look;  // Once a solver's scan has been looked at.
 };
 
 // Call complete(); or else begin the sink with volume(), and call make() and finish().
@@ -46,9 +51,14 @@ class Reconstruction {
   // Once every slice is written, with the counts of all who wrote them.
   Report finish(Sink& sink, const PassCounts& counts);
 
+  // Whether the slices are made together, so that sharing them out would only repeat the work.
+  bool is_indivisible() const { return jobs_.scorer || jobs_.main.job.method->traits().needs_one_device; }
+
   const Footprint& planned_peak() const { return session_.planned_peak(); }
 
  private:
+  double find_strength();
+
   Stopwatch whole_, watch_;
   StageTimes times_;
   std::vector<std::string> warnings_;

@@ -15,6 +15,9 @@ struct hst_engine {
 struct hst_integration {
   Integration integration;
 };
+struct hst_transform {
+  Transform transform;
+};
 struct hst_live {
   Live live;
 };
@@ -23,6 +26,7 @@ struct hst_live {
 namespace {
 
 auto& engine_of(auto* handle) { return required("engine", handle).engine; }
+auto& transform_of(auto* handle) { return required("transform", handle).transform; }
 auto& live_of(auto* handle) { return required("live", handle).live; }
 
 // The handle is null after a failure.
@@ -69,10 +73,25 @@ hst_status hst_result(const hst_engine* engine, const char* name, double* value)
     const std::optional<Report>& report = required("engine", engine).report;
     if (!report) throw UsageError("there is no result before the first reconstruction");
     const IntegerScale scale = report->volume.scale.value_or(IntegerScale{});
-    const std::optional<double> values[] = {report->center, report->tilt_deg, report->roll_deg,
-                                            scale.factor,   scale.offset,     report->best};
-    const auto found = values[parse_choice(&required("name", name), "center|tilt|roll|scaling_factor|offset|best")];
-    if (!found) throw UsageError("the last reconstruction was no sweep with a best value");
+    const std::vector<double>& residuals = report->residuals;
+    const auto if_solved = [&](const auto& get) {
+      return residuals.empty() ? std::nullopt : std::optional<double>(get());
+    };
+    const std::optional<double> values[] = {report->center,
+                                            report->tilt_deg,
+                                            report->roll_deg,
+                                            scale.factor,
+                                            scale.offset,
+                                            report->best,
+                                            report->strength,
+                                            if_solved([&] { return residuals.size() - 1; }),
+                                            if_solved([&] { return residuals.back(); })};
+    const std::string_view wanted = &required("name", name);
+    const auto found =
+        values[parse_choice(wanted, "center|tilt|roll|scaling_factor|offset|best|strength|iterations|residual")];
+    if (!found)
+      throw UsageError(wanted == "best" ? "the last reconstruction was no sweep with a best value"
+                                        : concat("the last reconstruction's method has no ", wanted));
     required("value", value) = *found;
   });
 }
@@ -107,6 +126,27 @@ hst_status hst_median(hst_engine* engine, const hst_array* frames, const hst_arr
     for_each_pair(options, [&](auto name, auto text) { given.set(name, text); });
     engine_of(engine).median(input("frames", frames), view_of("filtered", filtered), given.filter());
   });
+}
+
+hst_status hst_transform_create(const double* angles_deg, const int64_t projections_shape[3], int64_t size,
+                                const char* const* settings, void* cuda_stream, hst_transform** transform) {
+  return create(transform, [&] {
+    const Shape shape{required("projections_shape", projections_shape), projections_shape[1], projections_shape[2]};
+    return Transform(angles_for(shape, angles_deg), shape.rows, shape.columns, settings_of(settings), size,
+                     cuda_stream);
+  });
+}
+void hst_transform_destroy(hst_transform* transform) { delete transform; }
+hst_status hst_transform_volume_shape(const hst_transform* transform, int64_t shape[3]) {
+  return guarded([&] { store(transform_of(transform).volume_shape(), shape); });
+}
+hst_status hst_forward(const hst_transform* transform, const hst_array* volume, const hst_array* projections) {
+  return guarded(
+      [&] { transform_of(transform).forward(floats("volume", volume), floats("projections", projections)); });
+}
+hst_status hst_adjoint(const hst_transform* transform, const hst_array* projections, const hst_array* volume) {
+  return guarded(
+      [&] { transform_of(transform).adjoint(floats("projections", projections), floats("volume", volume)); });
 }
 
 hst_status hst_integration_create(hst_engine* engine, const hst_calibration* calibration, int64_t rows, int64_t columns,

@@ -67,14 +67,19 @@ void check_settings(const Settings& settings) {
   check_scope(settings, Scope::whole_scans);
 }
 
-Memory admit(const DeviceInfo& device, void* cuda_stream, std::string_view name, const AnyConstView& array) {
+Memory memory_of(const DeviceInfo& device, std::string_view name, const AnyConstView& array) {
   check_array(name, array);
   const std::optional<int> gpu = gpu_holding(array.data);
   if (!gpu) return Memory::host;
   if (!device.is_gpu || *gpu != device.ordinal)
     throw UsageError(concat(name, ": the memory is on cuda:", *gpu, ", but the engine works on ", device.name()));
-  wait_for_stream(*gpu, cuda_stream);
   return Memory::device;
+}
+
+Memory admit(const DeviceInfo& device, void* cuda_stream, std::string_view name, const AnyConstView& array) {
+  const Memory memory = memory_of(device, name, array);
+  if (memory == Memory::device) wait_for_stream(device.ordinal, cuda_stream);
+  return memory;
 }
 
 void to_floats(const AnyConstView& frame, float* out) {

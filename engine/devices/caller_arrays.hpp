@@ -17,7 +17,9 @@ void check_apart(const AnyConstView& input, const AnyConstView& output);
 // Refuses the settings that are wrong, and those that name files.
 void check_settings(const Settings& settings);
 
-// Checks an array, refuses memory that the device cannot reach, and waits until the stream is done with GPU memory.
+// Checks an array, and refuses memory that the device cannot reach.
+Memory memory_of(const DeviceInfo& device, std::string_view name, const AnyConstView& array);
+// That, and it waits until the stream is done with GPU memory.
 Memory admit(const DeviceInfo& device, void* cuda_stream, std::string_view name, const AnyConstView& array);
 
 // Fills `out` with the rows of the first plane, which is in host memory.

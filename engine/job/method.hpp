@@ -1,12 +1,24 @@
 // What turns a chain's projections into the planes of a result.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <stop_token>
 
 #include "engine/job/plan.hpp"
+#include "filters/solve/convergence.hpp"
 
 namespace hst {
+
+// What the solves of one device's pass are told, and tell.
+struct SolveWatch {
+  std::string checkpoint_folder;  // Empty for none.
+  Index volume_bytes = 0;         // That the same disk has to take.
+
+  std::atomic<Index> iteration = 0;  // Of the current slab. Another thread reads it.
+  Index iterations_kept = 0;         // From a checkpoint.
+  Convergence convergence;
+};
 
 // One batch on its way into one slab.
 struct MethodCall {
@@ -18,6 +30,11 @@ struct MethodCall {
   std::stop_token stop;
   // Waits for the device, and books the time since the last call under this name in the report.
   std::function<void(std::string_view stage)> book_time;
+
+  // The flat above the dark, in the raw rows behind the batch; 0 for a bad pixel.
+  View<const float> beam;
+  Index first_raw_row = 0;
+  SolveWatch* watch = nullptr;
 };
 
 // It ends by booking its time, since the raw batch is then given up.
@@ -27,6 +44,9 @@ struct MethodTraits {
   Index rows = 0, columns = 0;     // Of a plane.
   bool planes_are_rows = false;    // Slice s needs only row s, so slabs share no work.
   bool planes_share_rows = false;  // All need about the same rows, so they are best made together.
+  Index halo = 0;                  // Planes on each side of a slab that are computed with it.
+  Index iterations = 0;            // Of a solver, at most.
+  bool needs_one_device = false;
 };
 
 class Method {

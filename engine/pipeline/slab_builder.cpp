@@ -8,11 +8,12 @@
 namespace hst {
 
 SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references,
-                         Index first_counted_row)
+                         Index first_counted_row, SolveWatch* watch)
     : backend_(arena.backend()),
       job_(job),
       plan_(plan),
       references_(references),
+      watch_(watch),
       mixes_(plan.table_by_batch<FlatMix>(arena, [&](Index k) { return references.mix_for(job.projections[k]); }).data),
       chain_(arena, job.chain, plan.batch_size(), plan.most_rows),
       method_(job.method->bind(plan, arena)),
@@ -39,8 +40,9 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
   const Range rows = slab.rows.front();
   const AnyConstView raw = rows_in(load, rows.shifted(-band.rows.begin));
   Index& counted_up_to = counted_up_to_[batch];
-  const View<float> cleaned = chain_.run(
-      references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end}), slab.rows);
+  const RawBatch referenced =
+      references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
+  const View<float> cleaned = chain_.run(referenced, slab.rows);
   const bool is_first = batch == 0 && counted_up_to == 0;
   if (is_first && job_.chain.input() == InputKind::transmission && chain_.replaced_values() > raw.shape.size() / 10 * 9)
     throw Error(concat(job_.scan.name,
@@ -51,8 +53,8 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
     backend_->wait();
     times.add(stage, watch.lap());
   };
-  method_(
-      {cleaned, slab.rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop, book_time});
+  method_({cleaned, slab.rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop,
+           book_time, referenced.beam, rows.begin, watch_});
 }
 
 void SlabBuilder::require_finite(View<const float> values) const {
@@ -79,7 +81,10 @@ void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& 
 }
 
 PassCounts SlabBuilder::counts() const {
-  return {chain_.replaced_values(), static_cast<Index>(backend_->download(clipped_, 1)[0]), chain_.harmed_places()};
+  PassCounts counts{chain_.replaced_values(), static_cast<Index>(backend_->download(clipped_, 1)[0]),
+                    chain_.harmed_places()};
+  if (watch_ != nullptr) counts += {.convergence = watch_->convergence, .iterations_kept = watch_->iterations_kept};
+  return counts;
 }
 
 }  // namespace hst

@@ -11,19 +11,23 @@ namespace hst {
 
 struct PassCounts {
   Index replaced_values = 0, clipped_values = 0, harmed_places = 0;
+  Convergence convergence;
+  Index iterations_kept = 0;
 
   void operator+=(const PassCounts& more) {
     replaced_values += more.replaced_values;
     clipped_values += more.clipped_values;
     harmed_places += more.harmed_places;
+    convergence += more.convergence;
+    iterations_kept = std::max(iterations_kept, more.iterations_kept);
   }
 };
 
 class SlabBuilder {
  public:
   // Replaced values count from `first_counted_row` on: those before belong to another part of the work.
-  SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references,
-              Index first_counted_row = 0);
+  SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references, Index first_counted_row = 0,
+              SolveWatch* watch = nullptr);
 
   // Both return when the device is done. `load` has the band's rows, and `slot` room for the slab in the job's type.
   void add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
@@ -40,6 +44,7 @@ class SlabBuilder {
   const Job& job_;
   const Plan& plan_;
   const References& references_;
+  SolveWatch* watch_;
   const FlatMix* mixes_;
   ChainRunner chain_;
   MethodStep method_;

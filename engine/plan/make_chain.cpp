@@ -23,15 +23,6 @@ Detector raw_detector(const ScanInfo& scan, const Settings& settings) {
           {center, settings.center_row.value_or((used_rows - 1) / 2.0), settings.tilt_deg, settings.roll_deg}};
 }
 
-Index depth_of(const ScanInfo& scan, const Settings& settings) {
-  const Index rows = scan.rows / settings.bin;
-  const double full_depth = std::ceil(static_cast<double>(rows) / std::cos(radians(settings.tilt_deg)) - 1e-9);
-  if (!settings.depth && full_depth > 4 * max_detector_side)
-    throw UsageError(
-        concat("--tilt ", settings.tilt_deg, " gives a volume of ", full_depth, " slices; limit it with --depth"));
-  return settings.depth.value_or(static_cast<Index>(full_depth));
-}
-
 // It fills in the energy and the distance.
 PhaseKernel phase_kernel(const ScanInfo& scan, const Detector& binned, Settings& settings) {
   PhaseKernel kernel;
@@ -78,12 +69,6 @@ Index add_widening(Recipe& recipe, const Observer& observer) {
   if (overlap <= 0)
     throw UsageError(concat("half acquisition needs the axis on the detector in every row, and --center ",
                             *recipe.settings.center, " is not"));
-  if (overlap < 10)
-    observer.warn(concat("the two half turns overlap by only ", rounded_text(2 * overlap + 1, 0),
-                         " columns, so the middle of each slice may show a seam"));
-
-  const auto widening = std::make_shared<Widening>(recipe.chain.output(), center < last / 2, overlap, reach);
-  recipe.chain.add(widening);
   const Index covered = static_cast<Index>(2 * reach) + 1;
   if (recipe.settings.half_acquisition == HalfAcquisition::on) {
     recipe.side = covered;
@@ -94,6 +79,14 @@ Index add_widening(Recipe& recipe, const Observer& observer) {
                "--half-acquisition on makes the slices ",
                covered, " pixels wide, to hold all that was seen"));
   }
+  // A solver takes each ray as it was measured.
+  if (recipe.settings.method != MethodKind::fbp) return 0;
+  if (overlap < 10)
+    observer.warn(concat("the two half turns overlap by only ", rounded_text(2 * overlap + 1, 0),
+                         " columns, so the middle of each slice may show a seam"));
+
+  const auto widening = std::make_shared<Widening>(recipe.chain.output(), center < last / 2, overlap, reach);
+  recipe.chain.add(widening);
   return widening->added_left();
 }
 
@@ -117,11 +110,19 @@ void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Ob
 
 }  // namespace
 
+Index depth_of(Index rows, const Settings& settings) {
+  const double full_depth = std::ceil(static_cast<double>(rows) / std::cos(radians(settings.tilt_deg)) - 1e-9);
+  if (!settings.depth && full_depth > 4 * max_detector_side)
+    throw UsageError(
+        concat("--tilt ", settings.tilt_deg, " gives a volume of ", full_depth, " slices; limit it with --depth"));
+  return settings.depth.value_or(static_cast<Index>(full_depth));
+}
+
 Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer) {
   Recipe recipe{.settings = settings,
                 .chain = {raw_detector(scan, settings), settings.input, settings.repair == Repair::on},
                 .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
-                .depth = depth_of(scan, settings)};
+                .depth = depth_of(scan.rows / settings.bin, settings)};
   Chain& chain = recipe.chain;
   if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
   if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));

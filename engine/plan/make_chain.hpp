@@ -19,6 +19,9 @@ struct Recipe {
 // The settings must have a centre. The scan's angles are not read. The observer hears of a half acquisition.
 Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer = {});
 
+// The slices of the full volume, for this many binned rows.
+Index depth_of(Index rows, const Settings& settings);
+
 inline std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings& settings) {
   return settings.pixel_size_um ? settings.pixel_size_um : scan.pixel_size_um;
 }

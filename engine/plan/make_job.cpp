@@ -52,11 +52,19 @@ std::vector<double> weights_of(const ScanInfo& scan, const Settings& settings, b
   if (tilted && !full_turn)
     observer.warn("the axis is tilted but the scan covers less than a full turn, so the volume will be distorted");
   if (found.missing_deg > 0)
-    observer.warn(concat("a wedge of ", rounded_text(found.missing_deg, 1),
-                         " degrees has no projections: expect streaks, and values that are too low"));
+    observer.warn(
+        concat("a wedge of ", rounded_text(found.missing_deg, 1),
+               " degrees has no projections: expect streaks, and values that are too low; --method tv does better"));
   const double voxel = voxel_length(scan, settings);
   for (double& weight : found.weights) weight /= voxel;
   return std::move(found.weights);
+}
+
+// Streaks grow as the views fall below pi / 2 times the columns, but noise hides them for long.
+void tell_of_few_views(const ScanInfo& scan, const Recipe& recipe, const Observer& observer) {
+  if (4 * scan.projections < recipe.side && !recipe.settings.sweep)
+    observer.note(concat(count_text(scan.projections, "projection"), " are few for slices of ", recipe.side,
+                         " pixels, so expect streaks; --method tv needs far fewer"));
 }
 
 VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double> sweep) {
@@ -71,6 +79,23 @@ VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double
   return volume;
 }
 
+VolumeJob make_solver_job(const ScanInfo& scan, Recipe recipe, const SampleLook& look, const Observer& observer) {
+  const Settings& settings = recipe.settings;
+  IterativeSpec spec = make_iterative_spec(scan, recipe, look, observer);
+  const bool sides_differ =
+      spec.solver.full_turn && (settings.tilt_deg != 0 || joins_half_turns(settings.half_acquisition));
+  if (const double missing = angular_weights(scan.angles_deg, sides_differ ? 360 : 180).missing_deg; missing > 0)
+    observer.warn(concat("a wedge of ", rounded_text(missing, 1),
+                         " degrees has no projections: edges that lie along it are inferred, not seen"));
+  VolumeJob made{{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain,
+                  std::make_shared<Iterative>(spec), chosen_slices(settings, recipe.depth), settings.dtype}};
+  made.volume = describe_volume(made.job, settings, {});
+  made.full_turn = spec.solver.full_turn;
+  if (settings.method == MethodKind::tv && !settings.strength)
+    made.strength_search = make_strength_search(std::move(spec), recipe, look);
+  return made;
+}
+
 }  // namespace
 
 double voxel_length(const ScanInfo& scan, const Settings& settings) {
@@ -78,12 +103,17 @@ double voxel_length(const ScanInfo& scan, const Settings& settings) {
   return pixel * static_cast<double>(settings.bin);
 }
 
-Grid grid_of(const Recipe& recipe) {
+Region region_of(const Recipe& recipe) {
   const Index side = recipe.side;
   const Region region = recipe.settings.region.value_or(Region{{0, side}, {0, side}});
   if (region.rows.end > side || region.columns.end > side)
     throw UsageError(concat("--region ", to_text(region), " lies outside the slice, which is ", side, " x ", side));
-  return Grid::centred(side).part(region.rows, region.columns);
+  return region;
+}
+
+Grid grid_of(const Recipe& recipe) {
+  const Region region = region_of(recipe);
+  return Grid::centred(recipe.side).part(region.rows, region.columns);
 }
 
 void check_bin(const ScanInfo& scan, const Settings& settings) {
@@ -111,9 +141,11 @@ void check_scan(const ScanInfo& scan, const Settings& settings) {
   check_bin(scan, settings);
 }
 
-VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer) {
+VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
   const bool full_turn = is_full_turn(scan.angles_deg);
   const Recipe recipe = make_chain(scan, settings, full_turn, observer);
+  if (settings.method != MethodKind::fbp) return make_solver_job(scan, recipe, look, observer);
+  tell_of_few_views(scan, recipe, observer);
   const Detector& detector = recipe.chain.output();
   Steps slices = chosen_slices(settings, recipe.depth);
   std::vector<double> sweep = settings.sweep ? sweep_values(*settings.sweep) : std::vector<double>();

@@ -3,26 +3,29 @@
 
 #include "engine/job/job.hpp"
 #include "engine/methods/fbp.hpp"
-#include "engine/plan/make_chain.hpp"
+#include "engine/plan/make_solver.hpp"
 #include "hst/sink.hpp"
 
 namespace hst {
 
 struct VolumeJob {
   Job job;
-  std::shared_ptr<const Fbp> fbp;  // The job's method.
+  std::shared_ptr<const Fbp> fbp;  // The job's method, unless that is a solver.
   VolumeInfo volume;               // Its settings have the choices that were made.
   bool full_turn = false;
+  std::shared_ptr<const StrengthSearch> strength_search;  // If the job still lacks its strength.
 };
 
 // The settings must have a centre. The observer hears of doubtful geometry.
-VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
+VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer = {},
+                   const SampleLook& look = {});
 
 // Refuses a scan that contradicts itself, is too large, or has angles that make no sense.
 void check_scan(const ScanInfo& scan, const Settings& settings);
 void check_bin(const ScanInfo& scan, const Settings& settings);
 
 // The settings' region of a slice.
+Region region_of(const Recipe& recipe);
 Grid grid_of(const Recipe& recipe);
 
 // In the volume's unit of length: centimetres, or raw pixels.

@@ -88,7 +88,7 @@ Passes plan_with_store(const Job& job, const Machine& machine, Range reference_r
 Passes plan_passes(const Job& given, const Kept& kept) {
   const Job job = kept.cached_rows > 0 ? with_cheap_rows(given) : given;
   Machine machine = kept.machine;
-  if (job.inspector) machine.devices = 1;
+  if (job.inspector || job.method->traits().needs_one_device) machine.devices = 1;
   if (job.chain.needs_all_projections() &&
       (!job.method->traits().planes_are_rows || !try_plan(job, machine, kept.reference_rows)))
     return plan_with_store(job, machine, kept.reference_rows);
@@ -97,10 +97,11 @@ Passes plan_passes(const Job& given, const Kept& kept) {
   return {std::nullopt, std::move(pass), peak};
 }
 
-RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine) {
+RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine,
+                 const std::optional<Job>& strength) {
   const ScanInfo& scan = volume.scan;
   Kept kept{volume.raw_rows(), 0, machine};
-  if (finds_axis || range) {
+  if (finds_axis || range || strength) {
     const Index rows = should_cache_all(scan, machine) ? scan.rows : 0;
     kept = {{0, scan.rows}, rows, machine.less(cache_of(scan, rows))};
   }
@@ -110,6 +111,7 @@ RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_
     if (try_plan(with_cheap_rows(volume), rest, kept.reference_rows)) kept = {kept.reference_rows, scan.rows, rest};
   }
   RunPlan plan{kept, finds_axis, std::nullopt, plan_passes(volume, kept)};
+  if (strength) plan.strength = plan_passes(*strength, kept);
   if (range) plan.range = plan_passes(*range, kept);
   return plan;
 }

@@ -46,9 +46,11 @@ struct RunPlan {
   bool finds_axis = false;  // Its passes depend on what it sees, and are planned on the way, within `kept.machine`.
   std::optional<Passes> range;
   Passes volume;
+  std::optional<Passes> strength;  // It comes first.
 };
 
 // `kept` does not depend on the axis that a search finds, so a plan from before the search serves until then.
-RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine);
+RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine,
+                 const std::optional<Job>& strength = {});
 
 }  // namespace hst

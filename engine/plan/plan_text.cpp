@@ -48,6 +48,7 @@ std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices) {
                      store->in_memory ? " in memory\n" : " in a temporary file\n", pass_text(store->pass, devices));
     text += concat("\npass ", ++number, ":    ", purpose, '\n', pass_text(passes.last, devices));
   };
+  if (plan.strength) add(*plan.strength, "the strength");
   if (plan.range)
     add(*plan.range, concat("the range of the values, from ", count_text(plan.range->last.job.slices.count, "slice")));
   add(plan.volume, "the volume");

@@ -68,6 +68,12 @@ class Planner {
     const Index count = job_.slices.count;
     if (traits_.planes_share_rows) return count;
     if (is_sparse()) return 1;
+    if (const Index halos = 2 * traits_.halo; halos > 0) {
+      // They should be a small part of the work, and every device should get some.
+      const Index most = plan_.machine.device.is_gpu ? 512 : 128, share = ceil_div(count, plan_.machine.devices);
+      return count == share && count <= most ? count
+                                             : std::min({count, most - halos, round_up(share + halos, 64) - halos});
+    }
     // Whole groups of the projector. Thick slabs waste less on shared rows, but writing overlaps only if there are
     // several.
     const Index group = !plan_.machine.device.is_gpu ? 32 : traits_.planes_are_rows && count >= 512 ? 128 : 64;
@@ -77,8 +83,9 @@ class Planner {
   bool cut() {
     // Each batch touches the whole slab once more, so a thinner slab is better than a tiny batch.
     const Index enough = traits_.planes_are_rows ? 128 : 32;
+    const Index halos = 2 * traits_.halo;
     for (Index planes = preferred_slab_planes(); planes >= 1;
-         planes = planes > 64 ? round_up(planes / 2, 32) : planes / 2)
+         planes = planes > 64 ? round_up((planes + halos) / 2, 32) - halos : planes / 2)
       if (choose_batch(planes, 2, enough)) return true;
     return choose_batch(1, 2, 1) || choose_batch(1, 1, 1);
   }

@@ -36,18 +36,21 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
 
   PassCounts counts;
   const Index batches = plan.batch_count();
-  std::atomic<Index> plane_batches = 0;
+  std::atomic<Index> plane_batches = 0, planes_built = 0, planes_in_hand = 0;
+  SolveWatch solves{run.sink != nullptr ? run.sink->checkpoint_folder() : "",
+                    job.shape().size() * sample_bytes(job.type)};
   const auto compute = [&] {
     // Made here, so that the first loads are read while the FFT is planned.
     Stopwatch planning;
     Arena own(plan.machine, &backend);
     const Index first = bands.empty() ? 0 : slices.runs().front().begin;
-    SlabBuilder builder(own, job, plan, references, first > 0 ? job.rows_for({0, first}).front().end : 0);
+    SlabBuilder builder(own, job, plan, references, first > 0 ? job.rows_for({0, first}).front().end : 0, &solves);
     times.add("set up", planning.lap());
     Index first_load = 0;
     for (const Band& band : bands) {
       for (const Slab& slab : band.slabs) {
         std::byte* slot = pipeline.writer().wait_for_slot();
+        planes_in_hand = slab.planes.size();
         for (Index batch = 0; batch < batches; ++batch) {
           builder.add(pipeline.loader().wait_for(first_load + batch), band, batch, slab, slot,
                       pipeline.group().stop_token(), times);
@@ -55,6 +58,8 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
           if (&slab == &band.slabs.back()) pipeline.loader().release();
           plane_batches += slab.planes.size();
         }
+        solves.iteration = 0;
+        planes_built += slab.planes.size();
         builder.finish(slab, slot, run.scale);
         pipeline.writer().submit(slab.planes);
       }
@@ -64,8 +69,17 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
   };
 
   const Index total = job.slices.count, done_before = total - slices.count();
+  const Index iterations = job.method->traits().iterations;
+  Index most_done = done_before;
   const auto supervise = [&] {
     observer.throw_if_stopped();
+    if (iterations > 0) {
+      const Index built = planes_built, iteration = solves.iteration;
+      if (observer.on_iteration) observer.on_iteration(iteration, iterations);
+      most_done =
+          std::max(most_done, std::min(done_before + built + planes_in_hand * iteration / iterations, total - 1));
+      return observer.progress(most_done, total);
+    }
     // A thick slab is long in the making, so what is computed counts for half.
     observer.progress(done_before + (plane_batches / batches + pipeline.writer().planes_written()) / 2, total);
   };

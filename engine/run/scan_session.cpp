@@ -67,7 +67,7 @@ PassCounts ScanSession::run(const Passes& passes, Sink* sink, const IntegerScale
       run_on_scan(passes.store->pass, {&store, {}, stored_planes_for(passes, slices), watcher, times});
   Arena arena(passes.last.plan.machine, &backend());
   const PassCounts last = run_from(store, passes.last, load_references(arena, store, passes.last.job, observer_), work);
-  return {first.replaced_values, last.clipped_values, first.harmed_places};
+  return {first.replaced_values, last.clipped_values, first.harmed_places, last.convergence, last.iterations_kept};
 }
 
 void ScanSession::run_aside(const Passes& passes, Sink* sink) {

@@ -32,6 +32,7 @@ PassCounts run_on_devices(std::span<Backend* const> devices, const PassRun& run,
   // Each starts with a claim of its own, so that the first does not take all while the others average their flats.
   const std::size_t workers = std::min(devices.size(), claims.size());
   std::atomic<std::size_t> next_claim = workers;
+  std::atomic<Index> iteration = 0;  // Of the first device.
   PassCounts counts;
   StageTimes summed;
 
@@ -40,6 +41,7 @@ PassCounts run_on_devices(std::span<Backend* const> devices, const PassRun& run,
     Backend& backend = *devices[number];
     // It has no ear for messages: they would repeat those about the first device's references.
     Observer own{.should_stop = [stop = group.stop_token()] { return stop.stop_requested(); }};
+    if (number == 0) own.on_iteration = [&](Index now, Index /*most*/) { iteration = now; };
     Stopwatch watch;
     Arena arena(run.pass.plan.machine, &backend);
     const References references = references_for(static_cast<Index>(number), arena, own);
@@ -60,6 +62,8 @@ PassCounts run_on_devices(std::span<Backend* const> devices, const PassRun& run,
   for (std::size_t number = 0; number < workers; ++number) group.add([&, number] { work(number); });
   group.run([&] {
     observer.throw_if_stopped();
+    if (const Index most = job.method->traits().iterations; most > 0 && observer.on_iteration)
+      observer.on_iteration(iteration, most);
     observer.progress(done, total);
   });
   observer.progress(total, total);

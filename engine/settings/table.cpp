@@ -74,6 +74,9 @@ constexpr Setting table[] = {
                                      Scope::files),
     row<&Settings::skip_missing, parse_boolean>(
         {scan, "skip-missing", "", "Reconstruct a scan that was cut short from the frames that exist."}, Scope::files),
+    row<&Settings::projections, parse_slices>(
+        {scan, "projections", "A:B[:STEP]", "Only these projections, counted from 0 and without B."},
+        Scope::whole_scans),
     row<&Settings::pixel_size_um, parse_quantity>(
         {scan, "pixel-size", "MICRONS", "Size of a detector pixel at the sample, in place of the scan's."}),
     row<&Settings::bin, parse_count<64>>(
@@ -141,6 +144,23 @@ constexpr Setting table[] = {
          "Refine the values named, starting from the given ones, which may be 5 degrees off."},
         Scope::whole_scans),
 
+    choice<&Settings::method>({method, "method", "fbp|sirt|cgls|mlem|tv",
+                               "Filtered backprojection, or a solver. tv is for few views, a low dose or a missing "
+                               "wedge, and needs no tuning."},
+                              Scope::whole_scans),
+    row<&Settings::iterations, parse_count<1'000'000>>(
+        {method, "iterations", "N",
+         "Of a solver, unless it converges sooner. By default 100 for sirt, 20 for cgls, 50 for mlem, and for tv 40, "
+         "or 100 with a wedge or a tilt."},
+        Scope::whole_scans),
+    row<&Settings::strength, parse_strength>({method, "strength", "auto|X",
+                                              "How much tv smooths, mostly between 0.003 and 3. auto takes what best "
+                                              "predicts projections that it has left out."},
+                                             Scope::whole_scans),
+    choice<&Settings::positive>({method, "positive", "auto|on|off",
+                                 "Whether sirt and tv keep every voxel at 0 or above. auto is on, unless the "
+                                 "projections have negative values."},
+                                Scope::whole_scans),
     choice<&Settings::filter>(
         {method, "filter", "ramp|shepp-logan|cosine|hamming|hann|parzen|butterworth", "Window on the ramp filter."}),
     row<&Settings::cutoff, parse_cutoff>({method, "cutoff", "X", "End of the window, as a fraction of Nyquist."}),
@@ -149,7 +169,7 @@ constexpr Setting table[] = {
     choice<&Settings::fft_layout>(
         {method, "fft-layout", "interleaved|planar", "Filter two rows with one complex FFT, or each with a real one."}),
     choice<&Settings::projector>({method, "projector", "auto|tensor|texture|exact",
-                                  "How to backproject. auto takes the fastest that fits; the CPU has only exact."}),
+                                  "How to project. auto takes the fastest that fits; the CPU has only exact."}),
     row<&Settings::burst, parse_count<2048>>(
         {method, "burst", "N", "Projections that the texture projector sums in one launch, at most."},
         Scope::whole_scans),
@@ -194,6 +214,19 @@ constexpr Setting table[] = {
         Affects::run),
 };
 
+void refuse_options_of_other_methods(const Settings& settings) {
+  const auto refuse_unless = [&](bool applies, std::initializer_list<std::string_view> names,
+                                 std::string_view methods) {
+    for (const std::string_view name : names)
+      if (const Setting& setting = find_setting(name); !applies && setting.get(settings) != setting.get({}))
+        throw UsageError(concat("--", name, " is for --method ", methods, ", not for ", name_of(settings.method)));
+  };
+  refuse_unless(settings.method == MethodKind::fbp, {"filter", "cutoff", "padding", "burst", "sweep"}, "fbp");
+  refuse_unless(settings.method != MethodKind::fbp, {"iterations"}, "sirt, cgls, mlem or tv");
+  refuse_unless(settings.method == MethodKind::tv, {"strength"}, "tv");
+  refuse_unless(takes_positive(settings.method), {"positive"}, "sirt or tv");
+}
+
 }  // namespace
 
 FftLayout default_fft_layout() { return HST_FILTER2 ? FftLayout::interleaved : FftLayout::planar; }
@@ -208,6 +241,7 @@ const Setting& find_setting(std::string_view name) {
 void validate(const Settings& settings) {
   Settings copy;
   for (const Setting& setting : table) setting.set(copy, setting.get(settings));
+  refuse_options_of_other_methods(settings);
   if (settings.range && !is_integer(settings.dtype))
     throw UsageError("--range is for integer volumes: add --dtype uint16 or uint8, or leave it out");
   if (settings.input == InputKind::attenuation && (settings.zingers || settings.paganin))
@@ -234,6 +268,10 @@ void check_scope(const Settings& settings, Scope scope) {
 
 std::string_view name_of(AxisParameter parameter) {
   return split(axis_parameter_names, '|').at(static_cast<std::size_t>(parameter));
+}
+
+std::string_view name_of(MethodKind kind) {
+  return split(find_setting("method").values, '|').at(static_cast<std::size_t>(kind));
 }
 
 std::string_view name_of(Projector projector) {

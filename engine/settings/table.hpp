@@ -27,5 +27,8 @@ void check_scope(const Settings& settings, Scope scope);
 
 std::string_view name_of(AxisParameter parameter);
 std::string_view name_of(Projector projector);
+std::string_view name_of(MethodKind method);
+
+inline bool takes_positive(MethodKind method) { return method == MethodKind::sirt || method == MethodKind::tv; }
 
 }  // namespace hst

@@ -48,6 +48,12 @@ double parse_cutoff(std::string_view text) {
   return cutoff;
 }
 
+double parse_strength(std::string_view text) {
+  const double strength = parse_number(text);
+  if (strength < 0 || strength > 1e6) throw UsageError(concat("expected auto or a number from 0 to 1e6, not ", text));
+  return strength + 0.0;
+}
+
 SliceChoice parse_slices(std::string_view text) {
   const auto parts = split(text, ':');
   if (parts.size() > 3) throw UsageError(concat("expected A:B or A:B:STEP, not '", text, "'"));

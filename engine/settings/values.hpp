@@ -18,6 +18,7 @@ double parse_position(std::string_view text);
 // Above 0, and of a size whose products and quotients stay within float32.
 double parse_quantity(std::string_view text);
 Interval parse_value_range(std::string_view text);
+double parse_strength(std::string_view text);
 double parse_cutoff(std::string_view text);
 SliceChoice parse_slices(std::string_view text);
 Region parse_region(std::string_view text);

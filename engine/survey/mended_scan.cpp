@@ -4,8 +4,10 @@
 #include <cmath>
 #include <map>
 
+#include "engine/settings/values.hpp"
 #include "filters/base/ranges.hpp"
 #include "filters/device/markers.hpp"
+#include "hst/error.hpp"
 
 namespace hst {
 namespace {
@@ -53,6 +55,26 @@ void relist(std::vector<Index>& bad_pixels, const std::vector<RowPatch>& patches
 }
 
 }  // namespace
+
+std::vector<Index> projections_left_out(const ScanInfo& scan, const Settings& settings) {
+  if (!settings.projections) return {};
+  const SliceChoice& choice = *settings.projections;
+  const Range span{choice.begin, choice.end.value_or(scan.projections)};
+  if (span.end > scan.projections || span.empty())
+    throw UsageError(concat("--projections ", to_text(choice), " passes the end: ", scan.name, " has ",
+                            count_text(scan.projections, "projection"), ", numbered from 0"));
+  std::vector<Index> left_out = positions_in({0, scan.projections});
+  std::erase_if(left_out, [&](Index k) { return span.contains(k) && (k - span.begin) % choice.step == 0; });
+  return left_out;
+}
+
+ScanInfo chosen_part(ScanInfo scan, const Settings& settings) {
+  if (!settings.projections) return scan;
+  scan.angles_deg = values_at(scan.angles_deg, frames_left(scan.projections, projections_left_out(scan, settings)));
+  scan.projections = std::ssize(scan.angles_deg);
+  scan.name += concat(" with --projections ", to_text(*settings.projections));
+  return scan;
+}
 
 MendedScan::MendedScan(const ScanInfo& scan, const Source& reader, Mends mends)
     : reader_(&reader),

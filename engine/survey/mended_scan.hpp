@@ -1,6 +1,7 @@
 // A scan without its bad frames and dead rows. Jobs and searches see only this.
 #pragma once
 
+#include "hst/settings.hpp"
 #include "hst/source.hpp"
 
 namespace hst {
@@ -17,6 +18,11 @@ struct Mends {
   std::vector<RowPatch> patches;                                // By row.
   bool lists_bad_pixels = true;                                 // Else those that the scan lists are forgotten.
 };
+
+// Those that --projections does not take, ascending. A choice that the scan cannot meet is a UsageError.
+std::vector<Index> projections_left_out(const ScanInfo& scan, const Settings& settings);
+// The scan without them, as far as a plan needs it.
+ScanInfo chosen_part(ScanInfo scan, const Settings& settings);
 
 class MendedScan final : public Source {
  public:

@@ -43,7 +43,8 @@ FrameSurvey::FrameSurvey(const ScanInfo& scan, const Source& reader, const Setti
       machine_(std::move(machine)),
       probe_(settings.input, machine_, observer),
       normalize_(settings.normalize),
-      mends_{.lists_bad_pixels = settings.repair == Repair::on},
+      mends_{.lost_projections = projections_left_out(scan, settings),
+             .lists_bad_pixels = settings.repair == Repair::on},
       scan_(scan, reader, mends_) {
   const bool repairs = settings.repair == Repair::on;
   // Frames that are corrected already have mostly had the monitor applied.
@@ -109,7 +110,7 @@ void FrameSurvey::judge_projections(bool repairs) {
     scan_.trust(std::move(trusted));
   };
   // Among fewer, none stands out.
-  const bool judges = repairs && original_.projections >= 8;
+  const bool judges = repairs && scan_.info().projections >= 8;
   if (judges && probe_.input() != InputKind::attenuation)
     lose(find_beamless(profiles, scan_.info().angles_deg), "as they are blank or have no beam");
   if (normalize_ == Normalize::air) follow_air();
@@ -156,7 +157,7 @@ void FrameSurvey::follow_monitor(const Profiles& profiles) {
 void FrameSurvey::warn_of_unsteady_beam(const Profiles& profiles) const {
   const std::vector<double> levels = air_levels(profiles);
   if (levels.empty()) return;
-  const Index radius = std::min<Index>(original_.projections / 64, 8);
+  const Index radius = std::min<Index>(scan_.info().projections / 64, 8);
   const std::vector<double> air = running_median(levels, radius);
   const double low = quantile_of(air, 0.02), high = quantile_of(air, 0.98);
   const double allowed = 0.05 + 4 * noise_in(levels) / std::sqrt(2 * radius + 1);
@@ -182,6 +183,17 @@ std::vector<Index> FrameSurvey::spread_rows(Index count) const {
   std::vector<Index> rows = spread_over({0, std::ssize(lit_rows_)}, count);
   for (Index& row : rows) row = lit_rows_[row];
   return rows;
+}
+
+SampleLook FrameSurvey::look() const {
+  // The survey may have been spared, and the look must not depend on that.
+  std::vector<Index> lit = lit_rows(probe_.beam_map(scan_));
+  if (lit.empty()) lit = positions_in({0, original_.rows});
+  std::vector<Index> rows = spread_over({0, std::ssize(lit)}, 48);
+  for (Index& row : rows) row = lit[row];
+  rows.front() = lit.front();
+  rows.back() = lit.back();
+  return look_at_sample(probe_, scan_, rows);
 }
 
 bool FrameSurvey::passes_near_edge(double center) const {

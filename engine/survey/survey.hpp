@@ -1,6 +1,7 @@
 // Checks what a reconstruction assumes of the frames, before the work: one look at a few rows of each.
 #pragma once
 
+#include "engine/survey/look_at_sample.hpp"
 #include "engine/survey/mended_scan.hpp"
 #include "engine/survey/profiles.hpp"
 #include "hst/settings.hpp"
@@ -20,6 +21,7 @@ class FrameSurvey {
   Normalize normalize() const { return normalize_; }
 
   bool passes_near_edge(double center) const;
+  SampleLook look() const;
 
  private:
   void mend() { scan_ = MendedScan(original_, reader_, mends_); }

@@ -1,6 +1,7 @@
 #include "filters/project/pair.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "filters/device/copy_view.hpp"
 #include "filters/project/joseph_ops.hpp"
@@ -10,6 +11,13 @@ namespace {
 
 // The transpose takes this many projections at a time: they stay in the cache, and the sums' rounding small.
 constexpr Index views_a_gather = 64;
+
+// Its length changes the rounding, so it should not follow every change of the free memory.
+Index burst_of(const Machine& machine, Index plane_floats, Index most) {
+  const Index bytes = std::min(machine.device_budget() / 32, gib);
+  return static_cast<Index>(
+      std::bit_floor<std::uint64_t>(std::clamp<Index>(bytes / (plane_floats * bytes_of<float>), 1, most)));
+}
 
 template <class Entry, class Make>
 Allocation<const Entry> table_by_view(Arena& arena, const Geometry& geometry, const Make& entry_of) {
@@ -21,11 +29,6 @@ Allocation<const Entry> table_by_view(Arena& arena, const Geometry& geometry, co
 }
 
 }  // namespace
-
-Projector choose_pair(const DeviceInfo& device, Projector asked, bool upright, Index slices, bool matched) {
-  const Projector fastest = choose_projector(device, {asked}, upright, slices).projector;
-  return matched && asked == Projector::automatic && fastest == Projector::texture ? Projector::exact : fastest;
-}
 
 ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
     : backend_(arena.backend()),
@@ -51,8 +54,7 @@ ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
         (side + staged_border) * ((is_flat ? slab_planes_ : std::max(side, slab_planes_)) + staged_border);
     if (plane > INT32_MAX)
       throw UsageError(concat("a volume of ", shape_text(spec_.volume()), " is too large for this projector"));
-    burst_ = std::clamp<Index>(arena.machine().device_budget() / 32 / (plane * bytes_of<float>), 1,
-                               std::min<Index>(side, on_gpu ? 256 : 32));
+    burst_ = std::min(burst_of(arena.machine(), plane, on_gpu ? 256 : 32), side);
     if (!textured) staged_ = arena.take<float>(burst_ * plane);
     arena.reserve_on_host(projections.planes * bytes_of<int>);
     crossings_ = table_by_view<Crossing>(arena, spec_.geometry, [&](const Pose& pose) {
@@ -68,12 +70,16 @@ ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
                                              [&](Backend& backend) { return backend.make_forward_projector(own); });
   }
 
-  if (spec_.upright) {
-    BackprojectorSpec own{textured ? Projector::exact : spec_.projector, projections, spec_.depth, true,
+  if (spec_.upright || !spec_.matched) {
+    BackprojectorSpec own{textured && spec_.upright ? Projector::exact : spec_.projector,
+                          {batch_size_, projections.rows, projections.columns},
+                          slab_planes_,
+                          spec_.upright,
                           spec_.portable};
-    own.joseph = true;
-    upright_adjoint_ = arena.adopt<Backprojector>(own.footprint(on_gpu),
-                                                  [&](Backend& backend) { return backend.make_backprojector(own); });
+    own.burst = burst_of(arena.machine(), frame, own.burst);
+    own.joseph = spec_.upright;
+    backprojector_ = arena.adopt<Backprojector>(own.footprint(on_gpu),
+                                                [&](Backend& backend) { return backend.make_backprojector(own); });
   } else {
     shadows_ = table_by_view<Shadow>(arena, spec_.geometry, [&](const Pose& pose) {
       taps_ = std::max(taps_, shadow_of(pose).taps());
@@ -130,23 +136,27 @@ void ProjectorPair::add_rays(View<const float> volume, View<float> projections, 
 }
 
 void ProjectorPair::adjoint(View<const float> projections, View<float> volume, const std::stop_token& stop) const {
-  if (spec_.upright) {
-    std::vector<Plane> planes(volume.shape.planes);
-    for (Index row = 0; row < volume.shape.planes; ++row)
-      planes[row] = {{spec_.detector.axis.center}, static_cast<double>(row)};
-    return upright_adjoint_->run(
-        {projections, spec_.geometry.orbit()->angles_deg, Grid::centred(spec_.side), planes, volume, false, 1, stop});
-  }
-  if (slab_.count == 0) return gather(projections, volume, {0, 0, stop});
+  if (slab_.count == 0) return add_transpose(projections, volume, {0, 0, stop});
   for (Index first = 0; first < spec_.depth; first += slab_planes_) {
     const View<float> slices = volume.planes(Range{first, spec_.depth}.piece(0, slab_planes_));
     for (Index view = 0; view < projections.shape.planes; view += batch_size_) {
       const View<const float> some = projections.planes(Range{view, projections.shape.planes}.piece(0, batch_size_));
       copy_view(*backend_, batch_.view(some.shape), some);
-      gather(batch_.view(some.shape), slab_.view(slices.shape), {first, view, stop});
+      add_transpose(batch_.view(some.shape), slab_.view(slices.shape), {first, view, stop});
     }
     copy_view(*backend_, slices, slab_.view(slices.shape));
   }
+}
+
+// The first projections set the volume.
+void ProjectorPair::add_transpose(View<const float> projections, View<float> volume, const Part& part) const {
+  if (backprojector_ == nullptr) return gather(projections, volume, part);
+  const Axis axis = spec_.upright ? Axis{spec_.detector.axis.center} : spec_.detector.axis;
+  std::vector<Plane> planes(volume.shape.planes);
+  for (Index i = 0; i < volume.shape.planes; ++i) planes[i] = {axis, z_of(part.first_slice) + static_cast<double>(i)};
+  backprojector_->run({projections,
+                       spec_.geometry.orbit()->angles_deg.subspan(part.first_view, projections.shape.planes),
+                       Grid::centred(spec_.side), planes, volume, part.first_view > 0, 1, part.stop});
 }
 
 void ProjectorPair::gather(View<const float> projections, View<float> volume, const Part& part) const {

@@ -14,17 +14,16 @@ struct PairSpec {
   Index side = 0, depth = 0;  // Of the volume, which is centred on the axis.
   // Plane s of any volume is then row s of its projections, and `depth` is the most in one call.
   bool upright = false;
-  Projector projector = Projector::exact;  // With `texture`, the transpose is the exact projector's.
+  Projector projector = Projector::exact;
   bool portable = false;
+  // Else the transpose of a tilted pair is plain backprojection: several times as fast, and right only for smooth data.
+  bool matched = true;
   // If not 0, the arrays are in staging memory, and pass through two buffers of about this size on the device.
   Index relay_bytes = 0;
 
   Shape volume() const { return {depth, side, side}; }
   Shape projections() const { return {geometry.count(), upright ? depth : detector.rows, detector.columns}; }
 };
-
-// The projector that was asked for, or the fastest. A `matched` pair has the same weights both ways, to rounding.
-Projector choose_pair(const DeviceInfo& device, Projector asked, bool upright, Index slices, bool matched);
 
 // Both calls only join the queue, and repeat bit for bit. Projections are [projection][row][column], with any strides.
 class ProjectorPair {
@@ -44,6 +43,7 @@ class ProjectorPair {
     std::stop_token stop;
   };
   void add_rays(View<const float> volume, View<float> projections, const Part& part) const;
+  void add_transpose(View<const float> projections, View<float> volume, const Part& part) const;
   void gather(View<const float> projections, View<float> volume, const Part& part) const;
   double z_of(Index slice) const;
 
@@ -51,7 +51,7 @@ class ProjectorPair {
   PairSpec spec_;
   Index slab_planes_, batch_size_, burst_ = 0;
   ForwardProjector* forward_ = nullptr;
-  Backprojector* upright_adjoint_ = nullptr;
+  Backprojector* backprojector_ = nullptr;
   std::vector<int> axes_;  // Of a burst, for each projection.
   int taps_ = 2;
   Allocation<const Crossing> crossings_;

@@ -62,14 +62,17 @@ RampFilter::RampFilter(Arena& arena, const RampSpec& spec) : backend_(arena.back
   const FftShape fft = spec.fft();
   if (fft.real && fft.length % 2 != 0)
     throw UsageError(concat("the planar layout without padding needs an even row length, not ", fft.length));
-  response_ = arena.upload<float>(fft.row_floats(), [&] {
-    const std::vector<double> gains = ramp_response(fft.length, spec.window, spec.cutoff);
-    std::vector<float> factors(fft.row_floats());
-    for (Index i = 0; i < std::ssize(factors); ++i) factors[i] = static_cast<float>(gains[i / 2]);
-    return factors;
-  });
+  response_ = arena.take<float>(fft.row_floats());
+  if (backend_ != nullptr) set_response(ramp_response(fft.length, spec.window, spec.cutoff));
   packed_ = arena.take_zeros<float>(fft.floats());  // A short tile transforms the rest too, and ignores it.
   fft_ = arena.plan_fft(fft);
+}
+
+void RampFilter::set_response(const std::vector<double>& gains) const {
+  std::vector<float> factors(response_.count);
+  for (Index i = 0; i < std::ssize(factors); ++i) factors[i] = static_cast<float>(gains[i / 2]);
+  backend_->copy({response_.data, factors.data(), response_.count * bytes_of<float>});
+  backend_->wait();
 }
 
 void RampFilter::apply(View<float> sinograms, const float* row_weights) const {

@@ -32,6 +32,9 @@ class RampFilter {
 
   RampFilter(Arena& arena, const RampSpec& spec);
 
+  // Puts another filter in the ramp's place, in the form of ramp_response(). It waits for the device.
+  void set_response(const std::vector<double>& gains) const;
+
   // Filters each row in place. `row_weights`, on the device, holds a factor for each row of a plane, or is null.
   // A row's rounding depends on its partner in the pair, so planes should be sinograms: slices then stay independent.
   void apply(View<float> sinograms, const float* row_weights = nullptr) const;
@@ -39,7 +42,7 @@ class RampFilter {
  private:
   Backend* backend_;
   RampSpec spec_;
-  Allocation<const float> response_;
+  Allocation<float> response_;
   Allocation<float> packed_;
   Fft* fft_;
 };

@@ -25,6 +25,16 @@ struct Widen {
 
 using WideningOps = PixelOps<Widen>;
 
+// For each column. Those of a column and its mirror image add up to 2. Both half turns see `overlap` columns on each
+// side of the axis; it is negative if the short side is on the right.
+inline std::vector<float> overlap_weights(const Detector& detector, double overlap) {
+  std::vector<float> weights(detector.columns);
+  for (Index u = 0; u < detector.columns; ++u)
+    weights[u] =
+        static_cast<float>(1 + std::sin(radians(90) * clamped((u - detector.axis.center) / overlap, -1.0, 1.0)));
+  return weights;
+}
+
 class Widening final : public Stage {
  public:
   // Both half turns see `overlap` columns on each side of the axis, and one of them sees `reach`.
@@ -43,23 +53,15 @@ class Widening final : public Stage {
   Detector output(const Detector& /*in*/) const override { return out_; }
 
   Step bind(const StageSizes& /*largest*/, Arena& arena) const override {
-    return [this,
-            weights = arena.upload<float>(out_.columns, [this] { return column_weights(); })](const StageCall& call) {
+    return [this, weights = arena.upload<float>(out_.columns, [this] {
+      return overlap_weights(out_, outwards_ * overlap_);
+    })](const StageCall& call) {
       call.backend.map({Widen{call.out(), call.in, weights.data, narrow<int>(added_left_)}});
       return call.out();
     };
   }
 
  private:
-  // Those of a column and its mirror image add up to 2.
-  std::vector<float> column_weights() const {
-    std::vector<float> weights(out_.columns);
-    for (Index u = 0; u < out_.columns; ++u)
-      weights[u] = static_cast<float>(
-          1 + std::sin(radians(90) * clamped(outwards_ * (u - out_.axis.center) / overlap_, -1.0, 1.0)));
-    return weights;
-  }
-
   Detector out_;
   Index added_left_;
   double outwards_, overlap_;

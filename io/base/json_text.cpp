@@ -43,6 +43,8 @@ std::string report_text(const Report& report, const std::string& scan, const std
     json["scores"] = report.scores;
   }
   if (report.best) json["best"] = *report.best;
+  if (!report.residuals.empty()) json["residuals"] = report.residuals;
+  if (report.strength) json["strength"] = *report.strength;
   json["warnings"] = report.warnings;
   json["seconds"] = Json::object();
   for (const auto& [stage, seconds] : report.seconds) json["seconds"][stage] = std::round(seconds * 1e6) / 1e6;

@@ -64,7 +64,7 @@ std::string objection_to_slices(const Source& scan, const OutputRequest& request
   SpotCheck check(request);
   // These stages have changed in ways that may show in only a few slices.
   if (settings.stripes == Stripes::vo || settings.paganin || settings.unsharp) {
-    check.begin(Jobs(scan.info(), settings).main.volume);
+    check.begin(Jobs::of_stored(scan.info(), settings).main.volume);
     return concat(settings.stripes == Stripes::vo ? "ring removal" : "phase retrieval", " has been corrected since");
   }
   reconstruct(scan, check, settings, {.should_stop = observer.should_stop});
@@ -74,7 +74,7 @@ std::string objection_to_slices(const Source& scan, const OutputRequest& request
 
 bool would_make(const std::string& record, const Source& scan, const OutputRequest& request, const Settings& settings) {
   try {
-    return !difference_between(record, make_record(Jobs(scan.info(), settings).main.volume, request));
+    return !difference_between(record, make_record(Jobs::of_stored(scan.info(), settings).main.volume, request));
   } catch (const UsageError&) {
     return false;
   }
@@ -83,7 +83,7 @@ bool would_make(const std::string& record, const Source& scan, const OutputReque
 void tell_what_is_taken(const OutputRequest& request, const Settings& settled, const Observer& observer) {
   const Settings& asked = *request.asked;
   std::string flags;
-  for (const char* name : {"center", "tilt", "roll", "range"})
+  for (const char* name : {"center", "tilt", "roll", "range", "strength"})
     if (const Setting& setting = find_setting(name); setting.get(settled) != setting.get(asked))
       flags += concat(" --", name, ' ', setting.get(settled));
   if (!flags.empty()) observer.note(concat("as in the run that began ", request.name, ':', flags));

@@ -23,6 +23,7 @@ class PreviewSink : public Sink {
   void write(Index slice, Range rows, std::span<const std::byte> samples) override;
   void commit(Range slices) override { output_.commit(slices); }
   void finish() override { output_.finish(); }
+  std::string checkpoint_folder() const override { return output_.checkpoint_folder(); }
 
   // After finish(): the three planes, or the sheet of a sweep.
   Canvas draw(const std::string& title, const Report& report, const Observer& observer = {});

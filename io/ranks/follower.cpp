@@ -34,11 +34,7 @@ class Follower {
       if (order.kind() == "greet") greet(order);
       if (order.kind() == "open") open(order);
       if (order.kind() == "work") counts = work(order);
-      Message("done")
-          .put(counts.replaced_values)
-          .put(counts.clipped_values)
-          .put(counts.harmed_places)
-          .send(transport_, 0);
+      Message("done").put(counts).send(transport_, 0);
     } catch (const Cancelled&) {
       fail("interrupted");
     } catch (const std::bad_alloc&) {

@@ -44,7 +44,7 @@ class Orders {
       if (kind == "failed") throw Error(answer->take_text());
       if (kind == "note") observer_.note(answer->take_text());
       if (kind == "gpu") gpus_.at(answer->sender()).push_back(answer->take_text());
-      if (kind == "done") counts_ += {answer->take_number(), answer->take_number(), answer->take_number()};
+      if (kind == "done") counts_ += answer->take_counts();
       if (kind != "written") continue;
       for (const Range slices : answer->take_ranges()) {
         output_->accept(slices);
@@ -145,11 +145,13 @@ void Leader::open_devices(const Settings& settings, bool reuse, const Observer& 
 }
 
 Report Leader::reconstruct(const std::string& scan, const Settings& settings, const Observer& observer) {
-  if (settings.sweep) observer.note("rank 0 makes a sweep alone");
   return run_file_job(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
     Reconstruction reconstruction(devices_.value().all(), devices_->begin_run(), job.source, job.settings,
                                   job.observer);
-    return settings.sweep ? reconstruction.complete(job.sink) : lead(transport_, reconstruction, job);
+    if (!reconstruction.is_indivisible()) return lead(transport_, reconstruction, job);
+    observer.note(settings.sweep ? "rank 0 makes a sweep alone"
+                                 : "a tilted volume is solved whole, so rank 0 works alone");
+    return reconstruction.complete(job.sink);
   });
 }
 

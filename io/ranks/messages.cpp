@@ -34,6 +34,22 @@ Message& Message::put(const Settings& settings) {
   return *this;
 }
 
+Message& Message::put(const PassCounts& counts) {
+  const Convergence& solved = counts.convergence;
+  put(counts.replaced_values).put(counts.clipped_values).put(counts.harmed_places);
+  put(to_text(solved.data)).put(to_text(solved.pixels)).put(std::ssize(solved.misfits));
+  for (const double misfit : solved.misfits) put(to_text(misfit));
+  return *this;
+}
+
+PassCounts Message::take_counts() {
+  PassCounts counts{take_number(), take_number(), take_number()};
+  Convergence& solved = counts.convergence = {.data = parse_number(take_text()), .pixels = parse_number(take_text())};
+  solved.misfits.resize(take_number());
+  for (double& misfit : solved.misfits) misfit = parse_number(take_text());
+  return counts;
+}
+
 std::string Message::take_text() {
   const std::size_t colon = bytes_.find(':', taken_);
   if (colon == std::string::npos) throw Error("a message from another rank is cut short; all need the same hst");

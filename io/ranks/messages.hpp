@@ -10,7 +10,7 @@
 //   note      text for the user
 //   gpu       the UUID of the next GPU that the rank sees
 //   written   slices that are on the disk
-//   done      the counts of replaced and of clipped values
+//   done      the counts of the rank's pass
 //   failed    the error's text
 #pragma once
 
@@ -18,6 +18,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/pipeline/slab_builder.hpp"
 #include "hst/settings.hpp"
 #include "hst/text.hpp"
 #include "io/ranks/transport.hpp"
@@ -39,12 +40,14 @@ class Message {
   Message& put(Index number) { return put(to_text(number)); }
   Message& put(const std::vector<Range>& ranges);
   Message& put(const Settings& settings);
+  Message& put(const PassCounts& counts);
   void send(Transport& transport, int rank) const { transport.send(rank, bytes_); }
 
   std::string take_text();
   Index take_number();
   std::vector<Range> take_ranges();
   Settings take_settings();
+  PassCounts take_counts();
 
  private:
   explicit Message(Packet packet);

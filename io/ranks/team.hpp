@@ -23,8 +23,11 @@ class Leader {
   // On every rank. `reuse` keeps buffers and plans from one scan for the next.
   void open_devices(const Settings& settings, bool reuse, const Observer& observer);
 
-  // How many ranks would share such a volume. The scores of a sweep need all slices on one device.
-  Index writers_for(const Settings& settings) const { return settings.sweep ? 1 : transport_.place().ranks; }
+  // How many ranks would share such a volume. A sweep and a tilted solve need all slices on one device.
+  Index writers_for(const Settings& settings) const {
+    return settings.sweep || (settings.method != MethodKind::fbp && settings.tilt_deg != 0) ? 1
+                                                                                            : transport_.place().ranks;
+  }
 
   // As reconstruct_file. The failure of any rank stops all and is thrown here; they can then take another scan.
   Report reconstruct(const std::string& scan, const Settings& settings, const Observer& observer);

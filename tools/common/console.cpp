@@ -31,6 +31,8 @@ class Progress {
  public:
   explicit Progress(std::string unit) : unit_(std::move(unit)) {}
 
+  void set_iteration(Index done, Index most) { iteration_ = fmt::format(", iteration {} of {}", done + 1, most); }
+
   void show(Index done, Index total) {
     const Clock::time_point now = Clock::now();
     if (done_at_start_ < 0 || done < last_done_) {
@@ -43,7 +45,7 @@ class Progress {
     shown_ = now;
 
     const double rate = (done - done_at_start_) / Seconds(now - start_).count();
-    std::string text = fmt::format("{} of {} {}", done, total, unit_);
+    std::string text = fmt::format("{} of {} {}{}", done, total, unit_, iteration_);
     if (rate > 0) text += fmt::format(", {:.1f} a second, {:.0f} s left", rate, (total - done) / rate);
     if (!on_terminal_) return print_line(text);
     constexpr Index width = 24;
@@ -55,7 +57,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
 
-  std::string unit_;
+  std::string unit_, iteration_;
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   Clock::time_point start_, shown_;
   Index done_at_start_ = -1, last_done_ = 0;
@@ -98,10 +100,10 @@ Observer console_observer(const std::string& unit, bool quiet) {
     if (severity == Severity::warning) return print_line("warning: " + message);
     if (!quiet) print_line(message);
   };
-  if (!quiet)
-    observer.on_progress = [progress = std::make_shared<Progress>(unit)](Index done, Index total) {
-      progress->show(done, total);
-    };
+  if (quiet) return observer;
+  const auto progress = std::make_shared<Progress>(unit);
+  observer.on_progress = [progress](Index done, Index total) { progress->show(done, total); };
+  observer.on_iteration = [progress](Index done, Index most) { progress->set_iteration(done, most); };
   return observer;
 }
 

@@ -116,7 +116,7 @@ nb::tuple tuple_of(const Report& report) {
   for (const std::string& warning : report.warnings) warnings.append(str_of(warning));
   return nb::make_tuple(report.device, std::string(name_of(report.projector)), report.center, report.tilt_deg,
                         report.roll_deg, report.volume.units, tuple_of(report.volume.shape), scale.factor, scale.offset,
-                        report.best, warnings, seconds);
+                        report.best, warnings, seconds, report.residuals, report.strength);
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -225,6 +225,35 @@ void bind_integration(nb::module_& module) {
       });
 }
 
+View<const float> input_floats(std::string_view name, const In& array) {
+  const AnyConstView view = view_of(name, array);
+  if (view.type != SampleType::float32)
+    throw UsageError(concat(name, ": the type must be float32, not ", name_of(view.type)));
+  return view.as<float>();
+}
+
+void bind_transform(nb::module_& module) {
+  nb::class_<Transform>(module, "Transform")
+      .def("__init__",
+           [](Transform* self, const Angles& angles, Index rows, Index columns, const Pairs& pairs, Index size,
+              std::uintptr_t stream) {
+             const Settings settings = settings_of(pairs);
+             without_gil(
+                 [&] { new (self) Transform(span_of(angles), rows, columns, settings, size, stream_at(stream)); });
+           })
+      .def("volume_shape", [](const Transform& self) { return tuple_of(self.volume_shape()); })
+      .def("projections_shape", [](const Transform& self) { return tuple_of(self.projections_shape()); })
+      .def("device", &Transform::device)
+      .def("forward",
+           [](const Transform& self, const In& volume, const Out& out) {
+             without_gil([&] { self.forward(input_floats("volume", volume), floats_of("out", view_of("out", out))); });
+           })
+      .def("adjoint", [](const Transform& self, const In& projections, const Out& out) {
+        without_gil(
+            [&] { self.adjoint(input_floats("projections", projections), floats_of("out", view_of("out", out))); });
+      });
+}
+
 void bind_live(nb::module_& module) {
   const nb::call_guard<python::ReleasedGil> released;
   nb::class_<Live>(module, "Live")
@@ -289,5 +318,6 @@ NB_MODULE(_native, module) {     // NOLINT: the macro's own code.
   module.def("reconstruct_file", hst::reconstruct_files, nb::arg(), nb::arg(), nb::arg().none());
   hst::bind_engine(module);
   hst::bind_integration(module);
+  hst::bind_transform(module);
   hst::bind_live(module);
 }

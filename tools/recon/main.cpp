@@ -20,6 +20,10 @@ std::string summary(const Report& report) {
                             name_of(volume.type), " in ", volume.units);
   if (const std::string axis = axis_text(report); !axis.empty()) text += ", " + axis;
   if (report.best) text += concat(", best ", swept_name(volume), ' ', *report.best);
+  if (!report.residuals.empty())
+    text += concat(", ", count_text(std::ssize(report.residuals) - 1, "iteration"), " of ",
+                   name_of(volume.settings->method), ", residual ", rounded_text(report.residuals.back(), 4));
+  if (report.strength) text += concat(", strength ", *report.strength);
   text += concat(", ", name_of(report.projector), " projector on ", report.device);
   if (report.ranks > 1) text += concat(" and ", count_text(report.ranks - 1, "other rank"));
   if (!report.seconds.empty()) text += concat(", ", rounded_text(report.seconds.back().second, 2), " s");

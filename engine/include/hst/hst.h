@@ -81,7 +81,8 @@ hst_status hst_reconstruct(hst_engine* engine, const hst_scan* scan, const hst_a
 /* Of the scan's projections, only the type and the shape count. Its flats and darks are in host memory. */
 hst_status hst_reconstruct_through(hst_engine* engine, const hst_scan* scan, const hst_transfer* transfer,
                                    const hst_callbacks* callbacks);
-/* Of the last reconstruction: center, tilt, roll, scaling_factor, offset, or after a sweep best. */
+/* Of the last reconstruction: center, tilt, roll, scaling_factor, offset; after a sweep best; after a
+   solve iterations and the last residual, and for tv strength. */
 hst_status hst_result(const hst_engine* engine, const char* name, double* value);
 
 /* Single operations. The median and the integration take any type, min/max also integers of up to 16 bits, and the
@@ -97,6 +98,19 @@ hst_status hst_min_max(hst_engine* engine, const hst_array* values, float* min, 
 /* `options` is like settings: size=N[,M], edges=MODE, threshold=T, bright-only=true. */
 hst_status hst_median(hst_engine* engine, const hst_array* frames, const hst_array* filtered,
                       const char* const* options);
+
+/* The forward projection and its transpose, on float32. The settings are center, center-row, tilt, roll, depth,
+   projector, device and threads. `size` is a slice's side, or 0 for the columns. With a stream and both arrays on the
+   GPU, hst_forward and hst_adjoint only join that stream. */
+
+typedef struct hst_transform hst_transform;
+
+hst_status hst_transform_create(const double* angles_deg, const int64_t projections_shape[3], int64_t size,
+                                const char* const* settings, void* cuda_stream, hst_transform** transform);
+void hst_transform_destroy(hst_transform* transform);
+hst_status hst_transform_volume_shape(const hst_transform* transform, int64_t shape[3]);
+hst_status hst_forward(const hst_transform* transform, const hst_array* volume, const hst_array* projections);
+hst_status hst_adjoint(const hst_transform* transform, const hst_array* projections, const hst_array* volume);
 
 /* As in a PONI file, in metres and radians. A wavelength of 0 is unknown. */
 typedef struct hst_calibration {

@@ -13,6 +13,7 @@
 #include "hst/median.hpp"
 #include "hst/reconstruct.hpp"
 #include "hst/statistics.hpp"
+#include "hst/transform.hpp"
 
 namespace hst {
 

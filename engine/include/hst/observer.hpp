@@ -16,6 +16,8 @@ struct Observer {
   std::function<void(Severity, const std::string& message)> on_message;
   std::function<void(Index done, Index total)> on_progress;
   std::function<bool()> should_stop;
+  // In a solve, before each call of on_progress: the iterations of the slab that is being solved.
+  std::function<void(Index done, Index most)> on_iteration;
 
   void note(const std::string& message) const {
     if (on_message) on_message(Severity::note, message);

@@ -24,6 +24,10 @@ struct Report {
   // After a sweep: a score for each value, and the value with the best one.
   std::vector<double> scores;
   std::optional<double> best;
+
+  // After a solve: |Ax - b| / |b| of the start and of each iteration, over the slices that this run made.
+  std::vector<double> residuals;
+  std::optional<double> strength;  // Of total variation.
 };
 
 }  // namespace hst

@@ -40,6 +40,7 @@ struct Unsharp {
 
 enum class HalfAcquisition { automatic, on, off, blend };
 enum class Normalize { automatic, none, monitor, air };
+enum class Positive { automatic, on, off };
 enum class Repair { on, off };
 enum class Units { automatic, pixel, cm };
 
@@ -89,6 +90,12 @@ struct Settings {
   Repair repair = Repair::on;
   std::string bad_pixels;
   Normalize normalize = Normalize::automatic;
+
+  std::optional<SliceChoice> projections;
+  MethodKind method = MethodKind::fbp;
+  std::optional<Index> iterations;
+  std::optional<double> strength;
+  Positive positive = Positive::automatic;
 };
 
 }  // namespace hst

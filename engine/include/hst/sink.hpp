@@ -52,6 +52,9 @@ class Sink {
   virtual void commit(Range /*slices*/) {}
 
   virtual void finish() {}
+
+  // After begin(): where a long solve may keep its state, for a later run of the same volume. It need not exist yet.
+  virtual std::string checkpoint_folder() const { return {}; }
 };
 
 }  // namespace hst

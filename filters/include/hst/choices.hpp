@@ -10,5 +10,6 @@ enum class Window { ramp, shepp_logan, cosine, hamming, hann, parzen, butterwort
 enum class Average { mean, median };
 enum class Stripes { none, vo, wavelet };
 enum class Projector { automatic, tensor, texture, exact };
+enum class MethodKind { fbp, sirt, cgls, mlem, tv };
 
 }  // namespace hst

@@ -136,6 +136,8 @@ class StagedOutput : public Output {
     }
   }
 
+  std::string checkpoint_folder() const override { return journal_ ? work_.solves_path() : ""; }
+
   void read(Index slice, Range rows, std::span<std::byte> samples) override { store_->read(slice, rows, samples); }
 
   Invitation invite() override {

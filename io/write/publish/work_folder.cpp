@@ -91,7 +91,8 @@ void WorkFolder::clear() const {
     paths::sync_folder(path_);
   }
   for (const std::string& name : paths::names_in(path_))
-    if (name == "moves" || name == "new" || name == "old" || name == "token" || paths::is_temporary_name(name))
+    if (name == "moves" || name == "new" || name == "old" || name == "solves" || name == "token" ||
+        paths::is_temporary_name(name))
       paths::remove_tree(concat(path_, '/', name));
 }
 

@@ -14,6 +14,7 @@ namespace hst {
 //   hst-lock  locked by the run that works here
 //   state     see journal.hpp
 //   token     a random number, in a run of several processes
+//   solves/   unfinished solves; see engine/methods/checkpoint.hpp
 //   new/      the volume, and the folder of its parts
 //   moves     the renames that put a whole volume in place, if it takes several; a later run can finish them
 //   old/      what those renames replaced
@@ -25,6 +26,7 @@ class WorkFolder {
   const std::string& path() const { return path_; }
   std::string volume_path() const { return path_ + "/new/volume"; }
   std::string state_path() const { return path_ + "/state"; }
+  std::string solves_path() const { return path_ + "/solves"; }
   std::string token_path() const { return path_ + "/token"; }
 
   // Refuses a folder that another run holds, or that is not hst's.

@@ -1,8 +1,8 @@
 """Whole scans, the median and min/max."""
 
 import os
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias, Unpack
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from . import _native
 from ._keywords import FileSettings, Settings
@@ -24,9 +24,7 @@ from ._support import (
 Progress: TypeAlias = Callable[[int, int], object]
 
 
-class Report(NamedTuple):
-    """What a reconstruction did. For an integer volume, value = stored * scaling_factor + offset."""
-
+class _Reported(NamedTuple):
     device: str
     projector: str
     center: float
@@ -39,6 +37,22 @@ class Report(NamedTuple):
     best: float | None
     warnings: list[str]
     seconds: dict[str, float]
+
+
+class Report(_Reported):
+    """What a reconstruction did. For an integer volume, value = stored * scaling_factor + offset.
+
+    A solver also gives `residuals`, the start's first, and tv its `strength`. They are not part of the tuple.
+    """
+
+    residuals: Sequence[float] = ()
+    strength: float | None = None
+
+
+def _report_of(values: tuple[Any, ...]) -> Report:
+    report = Report(*values[:-2])
+    report.residuals, report.strength = values[-2:]
+    return report
 
 
 class Engine:
@@ -98,7 +112,7 @@ class Engine:
                 volume = empty_like(projections, shape, self._native.dtype())
             return exported_output(volume, self._address)
 
-        self.report = Report(*self._native.reconstruct(*scan(), allocate, progress))
+        self.report = _report_of(self._native.reconstruct(*scan(), allocate, progress))
         return volume
 
     def median(
@@ -155,7 +169,7 @@ def reconstruct_file(
     scan: Path, output: Path | None = None, *, progress: Progress | None = None, **settings: Unpack[FileSettings]
 ) -> Report:
     """Does what `hst-recon SCAN -o OUTPUT` does, with its options as keywords."""
-    return Report(*_native.reconstruct_file(os.fsencode(scan), pairs({"output": output, **settings}), progress))
+    return _report_of(_native.reconstruct_file(os.fsencode(scan), pairs({"output": output, **settings}), progress))
 
 
 def median(
