@@ -118,7 +118,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   Settings settled = settings;
   settled.normalize = survey.normalize();
   times_.add("check the frames", watch_.lap());
-  const bool finds_axis = jobs_.finds_axis;
+  const bool finds_axis = jobs_.finds_axis, searches = finds_axis || jobs_.strength;
   if (finds_axis) {
     settled = naming_enough(jobs_, machine_,
                             [&] { return find_axis(session_, Jobs(session_.scan(), settled).main.job, settled); });
@@ -129,7 +129,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   const std::optional look = settings.method == MethodKind::fbp ? std::nullopt : std::optional(survey.look());
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, look);
-    jobs_.finds_axis = finds_axis;
+    jobs_.finds_axis = searches;  // The session keeps what it did for any search.
     plan_ = jobs_.plan(machine_);
   };
   plan_anew(observer_);

@@ -56,9 +56,10 @@ IterativeSpec make_iterative_spec(const ScanInfo& scan, Recipe& recipe, const Sa
                                 : 0;
   PairSpec pair{detector, Geometry(detector, scan.angles_deg), side, recipe.depth + 2 * more_slices,
                 rows_are_planes(detector, recipe.depth)};
-  pair.matched = settings.method == MethodKind::cgls;
-
   settle_positive(settings, look, observer);
+  // With a transpose that is only nearly right, the finest noise grows slowly unless something damps it.
+  pair.matched = settings.method == MethodKind::cgls ||
+                 (settings.positive == Positive::off && settings.strength.value_or(1) < 0.005);
   if (!settings.iterations) settings.iterations = usual_iterations(settings.method, has_unseen_directions(pair));
   SolverSpec solver{pair,
                     settings.method,

@@ -91,9 +91,9 @@ struct Misfit {
   }
 };
 
-struct WeightedSquare {
+struct WhereLit {
   static constexpr int inputs = 2;
-  HST_HD float operator()(float k, float a, float weight) const { return k * weight * a * a; }
+  HST_HD float operator()(float k, float a, float weight) const { return weight > 1e-3F ? k * a : 0; }
 };
 
 // By a sum of the transform's weights, in voxel lengths. What hardly meets anything counts for nothing.
@@ -149,6 +149,6 @@ struct CountWeight {
 using FormulaOps =
     PixelOps<Apply<Scaled>, Apply<PlusScaled>, Apply<Product>, Apply<LessBoth>, Apply<PerLength>, Apply<SirtResidual>,
              Apply<SirtUpdate>, Apply<MlemRatio>, Apply<MlemUpdate>, Apply<SlackUpdate>, Apply<CountWeight>,
-             SumDown<Product>, SumDown<SquaredSum>, SumDown<Misfit>, SumDown<WeightedSquare>>;
+             SumDown<Product>, SumDown<SquaredSum>, SumDown<Misfit>, Apply<WhereLit>>;
 
 }  // namespace hst

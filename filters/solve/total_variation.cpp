@@ -64,7 +64,12 @@ void TotalVariation::try_strength(double strength, std::vector<Index> held_out, 
 
 double TotalVariation::held_out_misfit() const {
   const Factor held{.each = by_view_.data + 2 * spec().pair.geometry.count(), .by_row = 1};
-  const std::vector<double> rows = work().sums(WeightedSquare{}, held, gap(steps_taken()), weights());
+  const View<float> misfit = gap(steps_taken()), filtered = gap(steps_taken() + 1);
+  work().set(misfit, WhereLit{}, held, misfit, weights());
+  work().set(filtered, Scaled{}, {}, misfit);
+  dual_filter_.set_response(ramp_response(fast_fft_length(2 * filtered.shape.columns), Window::ramp, 1));
+  dual_filter_.apply(filtered);
+  const std::vector<double> rows = work().sums(Product{}, {}, misfit, filtered);
   return std::accumulate(rows.begin(), rows.end(), 0.0);
 }
 

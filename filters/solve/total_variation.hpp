@@ -18,7 +18,8 @@ class TotalVariation final : public Solver {
 
   // For the solves that follow, which leave out these projections. Each run of that many slices is then a volume.
   void try_strength(double strength, std::vector<Index> held_out, Index run_planes);
-  // The weighted misfit of those projections.
+  // The misfit of those projections, which ends the solve. It is taken through the ramp filter, so that each frequency
+  // counts as it does in the volume, and without the weights: they follow the noise, and would favour a weak strength.
   double held_out_misfit() const;
 
  private:

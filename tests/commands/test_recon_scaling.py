@@ -233,3 +233,19 @@ def test_ranks_take_many_scans_and_a_sweep(scan):
     assert_shows_disc(read_volume("scan_rec.h5"))
     assert_shows_disc(read_volume("thin_rec.h5"))
     assert "best center 63.5" in ranks(2, scan, "--sweep", "center=61.5:65.5:1", "-o", "sweep.tif").stdout
+
+
+@pytest.mark.parametrize("team", [pytest.param("ranks", marks=needs_mpi), "gpus"])
+@pytest.mark.parametrize("options", ["sirt --iterations 5", "tv", "cgls --iterations 2 --tilt 5 --depth 12"])
+def test_a_team_solves_as_one_device_does(team, options):
+    if team == "gpus" and DEVICE == "cpu":
+        pytest.skip("needs a GPU")
+    arguments = write_scan("scan.h5", RISING, projections=16), *CENTER, "--method", *options.split()
+    recon(*arguments, "-o", "one.h5", "--report", "one.json")
+    arguments += "-o", "out.h5", "--report", "out.json"
+    done = ranks(2, *arguments) if team == "ranks" else recon(*arguments, "--device", "cuda:0,0")
+    one, out = (json.loads(Path(name).read_text()) for name in ("one.json", "out.json"))
+    volume, expected = read_volume("out.h5"), read_volume("one.h5")
+    assert np.linalg.norm(volume - expected, axis=(1, 2)).max() < 3e-3 * np.linalg.norm(expected, axis=(1, 2)).mean()
+    assert out["residuals"] == pytest.approx(one["residuals"], rel=0.01) and out.get("strength") == one.get("strength")
+    assert ("works alone" in done.stderr) == ("--tilt" in options)

@@ -141,5 +141,29 @@ TEST_CASE("a calibration from C says where the first pixel is") {
   CHECK_THAT(sums[reversed == 0 ? 0 : 1], WithinRel(100.0F, 1e-5F));
 }
 
+TEST_CASE("the C interface has the transform") {
+  const std::string device = "device=" + device_name();
+  const char *settings[] = {device.c_str(), "projector=exact", nullptr}, *wrong[] = {"bin=2", nullptr};
+  const double angles[] = {0, 90};
+  const std::int64_t detector[] = {2, 1, 2};
+  hst_transform* transform = nullptr;
+  CHECK(hst_transform_create(angles, detector, 0, wrong, nullptr, &transform) == HST_WRONG_CALL);
+  CHECK_THAT(hst_last_error(), mentions("'bin'"));
+  REQUIRE(hst_transform_create(angles, detector, 0, settings, nullptr, &transform) == HST_OK);
+  std::int64_t shape[3]{};
+  CHECK((hst_transform_volume_shape(transform, shape) == HST_OK && shape[0] == 1 && shape[1] == 2 && shape[2] == 2));
+
+  std::vector<float> voxels{1, 2, 4, 8}, sums(4);
+  const hst_array volume{voxels.data(), HST_FLOAT32, {1, 2, 2}}, projections{sums.data(), HST_FLOAT32, {2, 1, 2}};
+  // At 0 degrees the detector has the columns, and at 90 the rows from the bottom up.
+  CHECK(hst_forward(transform, &volume, &projections) == HST_OK);
+  CHECK(relative_error(sums, std::vector{5, 10, 12, 3}) < 1e-6);
+  CHECK(hst_adjoint(transform, &projections, &volume) == HST_OK);
+  CHECK(relative_error(voxels, std::vector{8, 13, 17, 22}) < 1e-6);
+  CHECK(hst_forward(transform, &projections, &volume) == HST_WRONG_CALL);
+  CHECK_THAT(hst_last_error(), mentions("volume: the shape must be"));
+  hst_transform_destroy(transform);
+}
+
 }  // namespace
 }  // namespace hst::test::ball

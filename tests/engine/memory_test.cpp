@@ -72,6 +72,14 @@ TEST_CASE("the searches take the memory that was planned", "[memory]") {
   check_run(words, GENERATE(0.0, 20.0), GENERATE(std::optional<Index>(), std::optional(2500 * kib)));
 }
 
+TEST_CASE("the solvers take the memory that was planned", "[memory]") {
+  const char* words =
+      GENERATE("method=sirt iterations=2", "method=cgls iterations=2 roll=1", "method=mlem iterations=2 slices=5",
+               "method=tv iterations=2 bin=4 stripes=vo", "method=tv iterations=2 strength=0.1");
+  const double tilt_deg = GENERATE(0.0, 20.0);
+  check_run(words, tilt_deg, GENERATE(std::optional<Index>(), std::optional(64 * mib)));
+}
+
 TEST_CASE("a live window takes the memory that was planned, and its requests what is left", "[memory]") {
   const char* words = GENERATE(from_range(stages));
   CAPTURE(words);

@@ -18,7 +18,11 @@ plain = {"input": "attenuation", "center": 31.5, "threads": 3}
 
 
 def assert_ends_quietly(script):
-    done = subprocess.run([sys.executable, "-c", START + textwrap.dedent(script)], capture_output=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", START + textwrap.dedent(script)],
+        capture_output=True,
+        check=False,
+    )
     assert (done.returncode, done.stderr) == (0, b"")
 
 

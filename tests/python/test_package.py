@@ -31,26 +31,6 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
-def cupy():
-    if hst.Engine().device == "cpu":
-        pytest.skip("there is no GPU")
-    return pytest.importorskip("cupy")
-
-
-@pytest.fixture(params=["numpy", "cupy", "torch", "torch-cuda"])
-def convert(request):
-    """From NumPy to the library under test."""
-    if request.param == "numpy":
-        return np.array
-    if request.param == "cupy":
-        return request.getfixturevalue("cupy").asarray
-    torch = pytest.importorskip("torch")
-    if request.param == "torch-cuda" and hst.Engine().device == "cpu":
-        pytest.skip("there is no GPU")
-    return lambda array: torch.tensor(array, device="cuda" if request.param == "torch-cuda" else "cpu")
-
-
 def host(array):
     return array.cpu().numpy() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else array
 

@@ -77,8 +77,9 @@ void Journal::run() {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [this] { return closing_ || !pending_.empty(); });
       if (pending_.empty()) return;
-      const std::vector<Range> batch = std::exchange(pending_, {});
+      std::vector<Range> batch = std::exchange(pending_, {});
       lock.unlock();
+      std::erase(batch, Range{});
       record(batch);
     }
   } catch (...) {

@@ -32,7 +32,7 @@ class Journal {
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
 
-  // Throws if earlier slices could not be synced.
+  // Throws if earlier slices could not be synced. The first call writes the state, even if it adds Range{}.
   void add(Range slices);
   // Waits for all that was added, and throws likewise. Nothing can be added afterwards.
   void close();

@@ -297,6 +297,8 @@ class StagedOutput : public Output {
     // Without settings, nothing could tell a later run that these slices are the ones it wants.
     if (volume_.settings && volume_.sweep.empty())
       journal_.emplace(work_.state_path(), RunState{record_, replaces_, {}}, *store_);
+    // A solve has something to keep long before its first slice.
+    if (journal_ && volume_.settings->method != MethodKind::fbp) journal_->add({});
   }
 
   // Keeps what a later run can use, and else leaves nothing.
@@ -306,14 +308,18 @@ class StagedOutput : public Output {
     journal_.reset();
     store_.reset();
     const std::optional<RunState> state = read_state(work_.state_path());
-    if (!work_.is_publishing() && !(state && paths::exists(work_.volume_path()))) return work_.remove();
+    const bool has_solve = paths::exists(work_.solves_path());
+    const bool has_work =
+        state && (has_solve || !state->slices.empty() || !has_run) && paths::exists(work_.volume_path());
+    if (!work_.is_publishing() && !has_work) return work_.remove();
     if (!state || !has_run) return;
     if (const auto input = inputs_.changed(); input && !work_.is_publishing()) {
       work_.remove();
       return observer_.note(concat("no slice is kept, since ", *input, " has changed"));
     }
-    observer_.note(concat(count_of(state->slices), " of ", count_text(volume_.shape.planes, "slice"), " are kept in ",
-                          work_.path(), "; run again with --resume to finish, or remove that folder"));
+    observer_.note(concat(count_of(state->slices), " of ", count_text(volume_.shape.planes, "slice"),
+                          has_solve ? ", and the state of the solve," : "", " are kept in ", work_.path(),
+                          "; run again with --resume to finish, or remove that folder"));
   }
 
   OutputRequest request_;
