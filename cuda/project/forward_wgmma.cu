@@ -12,7 +12,7 @@ namespace {
 // bins of the next views.
 constexpr int warpgroups = 2, tiles = 3, threads = 128 * (warpgroups + 1);
 constexpr int step_pixels = 32, most_steps = 4;
-constexpr int most_slots = 16, slots_bytes = 224 * 1024;
+constexpr int most_slots = 16, slots_bytes = 223 * 1024;
 // Places have this many bits after the point, so that the first 11 of them end at a byte.
 constexpr int fraction_bits = 19;
 // For the places' rounding.
@@ -149,8 +149,11 @@ __device__ void consume(const ForwardJob& job, const Block& block) {
       }
       // A product asks only two threads of four which pixels are kept, so one register serves two. A third would spill.
       const unsigned shared_place = lane % 4 < 2 ? places.x : places.y;
-      const unsigned kept[] = {SparseWeights::kept(shared_place + to_upper, shared_place + to_lower), SparseWeights::kept(places.z + to_upper, places.z + to_lower)};
-      const auto descriptor = [&](int tile) { return (&descriptors.x)[tile] + step * (step_pixels * sheet_line_bytes / 16); };
+      const unsigned kept[] = {SparseWeights::kept(shared_place + to_upper, shared_place + to_lower),
+                               SparseWeights::kept(places.z + to_upper, places.z + to_lower)};
+      const auto descriptor = [&](int tile) {
+        return (&descriptors.x)[tile] + step * (step_pixels * sheet_line_bytes / 16);
+      };
       begin_products();
       multiply_add_sparse<0>(sums[0], weights[0], kept[0], descriptor(0));
       multiply_add_sparse<1>(sums[1], weights[1], kept[0], descriptor(1));
@@ -239,7 +242,7 @@ ForwardTiling ForwardTiling::best_for(std::span<const LineWalk> walks, Index bin
     };
     const auto window =
         static_cast<int>(round_up(static_cast<Index>(widest(warpgroups * views, tiles * width)) + 8, 8));
-    if (window > staging::line_gap(side) || widest(views, width) > most_steps * step_pixels) continue;
+    if (window >= staging::line_gap(side) || widest(views, width) > most_steps * step_pixels) continue;
     double steps = 0;
     for (std::size_t first = 0; first < walks.size(); first += views)
       for (Index i = 1; i < 8; i += 2)
@@ -255,6 +258,7 @@ ForwardTiling ForwardTiling::best_for(std::span<const LineWalk> walks, Index bin
 
 void launch_forward_wgmma(Stream& stream, const ForwardJob& job, const ForwardTiling& tiling) {
   constexpr int shared_bytes = slots_bytes + sizeof(Control) + swizzle_bytes;
+  static_assert(shared_bytes <= 227 * 1024);
   const auto kernel = job.out.shape.rows <= tensor_sheet ? forward_wgmma_kernel<1> : forward_wgmma_kernel<2>;
   HST_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
   // Views vary fastest, so that the blocks in flight share their pixels in L2.

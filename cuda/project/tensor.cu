@@ -50,7 +50,7 @@ class TensorBackprojector final : public Backprojector {
     const float* scales = scales_.for_each_plane(job.projections.transposed());
     for (Range rest{0, job.volume.shape.planes}; !rest.empty();) {
       const int group =
-          std::min<Index>(staging::tensor_group(rest.size()), has_wgmma() ? 2 * tensor_sheet : tensor_sheet);
+          std::min<Index>(spec().tensor_group(rest.size()), has_wgmma() ? 2 * tensor_sheet : tensor_sheet);
       const Range slices = rest.piece(0, group), angles{0, job.projections.shape.planes};
       Output out = Output::of(job, tables_.planes() + slices.begin);
       out.volume = job.volume.planes(slices);

@@ -39,9 +39,13 @@ Index BackprojectorSpec::texture_layers() const {
   return std::clamp<Index>(std::min(burst, projections.planes) / symmetry.members, 1, most_layers);
 }
 
+// Narrow groups round otherwise, and conjugate gradients would make much of that: slices would depend on the budget.
+Index BackprojectorSpec::tensor_group(Index slices) const {
+  return staging::tensor_group(joseph ? std::max<Index>(slices, 64) : slices);
+}
+
 Index BackprojectorSpec::tensor_sinogram_bytes() const {
-  return projections.planes * staging::tensor_bins(projections.columns) * staging::tensor_group(planes) *
-         bytes_of<Half>;
+  return projections.planes * staging::tensor_bins(projections.columns) * tensor_group(planes) * bytes_of<Half>;
 }
 
 Footprint BackprojectorSpec::footprint(bool on_gpu) const {

@@ -32,6 +32,7 @@ struct BackprojectorSpec {
   bool joseph = false;
 
   Index texture_layers() const;
+  Index tensor_group(Index slices) const;
   Index tensor_sinogram_bytes() const;
   Footprint footprint(bool on_gpu) const;
   bool operator==(const BackprojectorSpec&) const = default;
