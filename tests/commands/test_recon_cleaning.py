@@ -1,8 +1,11 @@
 """Rings, zingers and phase retrieval, against analytic objects."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
-from discs import chords, disc_scan, error, frames, phantom, save, volume_of
+from discs import chords, coordinates, disc_scan, error, frames, phantom, save, volume_of
 from support import CENTER, assert_refused
 
 
@@ -79,3 +82,17 @@ def test_every_stage_together_does_not_depend_on_the_budget(geometry, method):
     scan = phantom("--size", 64, "--rows", 96, "--range", 360, "--projections", 200, "--noise", "--stripes", 0.05)
     call = scan, "--center", 31.5, *geometry, "--zingers", 0.05, "--stripes", method, *PHYSICS, "--unsharp", "0.5,1"
     assert error(volume_of(*call, "--memory", "4M", "--gpu-memory", "4M"), volume_of(*call)) < 2e-3
+
+
+@pytest.mark.skipif(not os.environ.get("HST_TEST_DATA"), reason="HST_TEST_DATA is not set")
+def test_real_rings_near_the_axis_do_not_pass_for_a_wall():
+    scan = Path(os.environ["HST_TEST_DATA"], "sinograms/dls_i12_dendrite.h5")
+    x, y = coordinates(1260)
+
+    def ring(*options):
+        """It is 28 pixels below the axis, in even metal."""
+        image = volume_of(scan, "--input", "attenuation", "--center", 629.5, *options)[0]
+        on, beside = (image[(abs(np.hypot(x, y) - radius) < 3) & (y < -5)].mean() for radius in (28, 38))
+        return on - beside
+
+    assert abs(ring("--stripes", "vo")) < ring() / 2

@@ -119,7 +119,7 @@ struct TraitRows {
   // On the axis anything is its own mirror image. A sample there is strong, and shaded by what lies about it.
   HST_HD bool is_stripe_on_axis(int column, int peak, float range) const {
     const float taken = at(Trait::wide, peak);
-    const int zone = clamped(columns / 10, 0, 4 * reach);
+    const int zone = clamped(columns / 10, 0, 8 * reach);
     return (abs(2 * peak - twice_center) <= zone || abs(2 * column - twice_center) <= zone) &&
            (fabsf(taken) < 0.1F * range || -taken > fabsf(at(Trait::left, peak)) / 2);
   }
