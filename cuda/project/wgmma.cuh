@@ -49,10 +49,10 @@ __device__ inline void multiply_add(float (&d)[64], const unsigned (&weights)[4]
       : HST_WEIGHTS);
 }
 
-// With two weights for every four of 32 pixels. `kept` says which two, in the first or the second pair of every four threads.
+// With two weights for every four of 32 pixels. `kept` says which two, in the first or the second pair of every four
+// threads.
 template <int asked>
-__device__ void multiply_add_sparse(float (&d)[32], const unsigned (&weights)[4], unsigned kept,
-                                           unsigned descriptor) {
+__device__ void multiply_add_sparse(float (&d)[32], const unsigned (&weights)[4], unsigned kept, unsigned descriptor) {
   asm volatile(
       "{ .reg .b64 b; mov.b64 b, {%36, 0x40000040};\n"
       "wgmma.mma_async.sp.sync.aligned.m64n64k32.f32.f16.f16 {" HST_FIRST_32
@@ -62,8 +62,7 @@ __device__ void multiply_add_sparse(float (&d)[32], const unsigned (&weights)[4]
 }
 
 template <int asked>
-__device__ void multiply_add_sparse(float (&d)[64], const unsigned (&weights)[4], unsigned kept,
-                                           unsigned descriptor) {
+__device__ void multiply_add_sparse(float (&d)[64], const unsigned (&weights)[4], unsigned kept, unsigned descriptor) {
   asm volatile(
       "{ .reg .b64 b; mov.b64 b, {%68, 0x40000040};\n"
       "wgmma.mma_async.sp.sync.aligned.m64n128k32.f32.f16.f16 {" HST_FIRST_64

@@ -37,6 +37,10 @@ std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& setti
     for (const double center : {scan.columns / 4.0, 1.0 * settings.bin}) {
       found.center = center;
       add();
+      // So near the edge, only a slight roll keeps the axis on the detector.
+      const double widest_roll = std::exchange(found.roll_deg, settings.roll_deg);
+      add();
+      found.roll_deg = widest_roll;
     }
   if (settings.half_acquisition == HalfAcquisition::automatic && settings.tilt_deg == 0) {
     found.center = start;
