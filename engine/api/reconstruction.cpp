@@ -63,7 +63,7 @@ void judge_solve(const std::vector<double>& residuals, const PassCounts& counts,
   // Slices of mere air or noise cannot be explained, and need not be.
   const Convergence& solved = counts.convergence;
   const double unexplained = std::sqrt(solved.misfits.back() / solved.pixels);
-  if (residuals.back() > 0.25 && unexplained > 0.03 + 3 * look.noise / look.peak)
+  if (residuals.back() > 0.25 && unexplained > 0.01 + 3 * look.noise / look.peak)
     observer.warn(concat("the volume leaves ", rounded_text(100 * residuals.back(), 0),
                          " % of the projections unexplained; check the axis, that --depth holds the whole sample, "
                          "--positive and --strength"));

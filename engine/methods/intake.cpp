@@ -6,7 +6,7 @@ namespace hst {
 
 void Intake::take(const MethodCall& call, Index row_step, Solver& solver, Index first) const {
   const View<const float> batch = call.batch.rows(Steps{0, ceil_div(call.batch.shape.rows, row_step), row_step});
-  const auto [views, rows, columns] = batch.shape;
+  const Index views = batch.shape.planes, rows = batch.shape.rows, columns = batch.shape.columns;
   const auto place_in = [&](View<float> sinograms) {
     return sinograms.transposed()
         .planes(Range{0, views}.shifted(call.batch_number * batch_size_))

@@ -225,6 +225,12 @@ def test_a_tilted_solve_does_not_depend_on_the_budget(method):
     assert error(volume_of(*options, "--slices", "10:20:4"), whole[10:20:4]) < 1e-6
 
 
+def test_a_depth_that_cuts_the_sample_gets_a_warning():
+    blob_scan(30, height=8)
+    volume_of("scan.h5", "--center", 23.5, "--tilt", 30, "--depth", 4, "--method", "sirt", "--iterations", 20)
+    assert warned("--depth")
+
+
 def test_a_tall_sample_on_a_tilted_axis_keeps_its_first_and_last_slices():
     angles = np.arange(60) * 6.0
     discs = [(3, -2, 16, MU)]
