@@ -72,7 +72,7 @@ __device__ void feed(const ForwardJob& job, const Block& block) {
     if (lane % 4 == 0 && lane % 16 < 4 * tiles)
       plan.descriptors[tile] = descriptor_of(window + (low - begin) * sheet_line_bytes, block.sheet_bytes);
     if (lane % 16 == 0) plan.steps = steps;
-    __syncwarp();
+    __syncwarp();  // So the release below covers what all lanes wrote.
     if (lane == 0) {
       const unsigned bytes = (end - begin) * sheet_line_bytes;
       ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &block.control.filled[slot],

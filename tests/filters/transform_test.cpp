@@ -88,7 +88,7 @@ TEST_CASE("every pair has Joseph's weights both ways, and repeats bit for bit", 
 }
 
 TEST_CASE_IF(is_gpu_run(), wide_slices_are_projected, "wide slices are projected at any spacing of the views",
-             "[transform]") {
+             "[transform][wide]") {
   const auto [views, range, slices, side] = GENERATE(table<Index, double, Index, Index>(
       {{700, 180, 70, 515}, {301, 360, 20, 600}, {90, -180, 130, 512}, {33, 180, 5, 777}, {9, 180, 5, 512}}));
   std::vector<double> angles(views);

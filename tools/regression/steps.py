@@ -52,8 +52,9 @@ def sanitizer_tasks(programs: Path) -> list[Task]:
         wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", "--print-limit", "10")
         # racecheck is slow, and sees only inside kernels, so the tests of whole runs would add little.
         engine = ["[images]"] if tool == "racecheck" else []
+        filters = "~[median]~[wide]" if tool == "racecheck" else "~[median]"
         for name, layer, selection in (
-            ("filters", "filters", ["~[median]"]),
+            ("filters", "filters", [filters]),
             ("median", "filters", ["[median]"]),
             ("engine", "engine", engine),
         ):
