@@ -1,7 +1,7 @@
 """Fits a volume to 24 noisy views with a PyTorch optimiser, and a prior of one line."""
 
 import hst.torch
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 transform = hst.Transform(torch.arange(24) * 7.5, (8, 64), device=device)

@@ -94,8 +94,8 @@ def test_wrong_calls_are_refused_by_name():
 
 
 def test_a_solver_reports_its_strength_and_residuals(convert):
-    engine = hst.Engine(input="attenuation", center=31.25, method="tv", projections=slice(0, None, 5))
-    assert error(engine.reconstruct(convert(rod()), ANGLES), disc(6)) < 0.1
+    engine = hst.Engine(input="attenuation", center=31.25, method="tv")
+    assert error(engine.reconstruct(convert(rod()[::5].copy()), ANGLES[::5]), disc(6)) < 0.1
     assert engine.report.strength > 0 and engine.report.residuals[-1] < 0.03 and len(engine.report) == 12
 
 

@@ -45,7 +45,10 @@ def main(folder: Path) -> None:
     lines = {False: "", True: ""}
     for name, values, for_files in importlib.import_module("_native").setting_rows():
         if name != "output":  # It is an argument.
-            lines[for_files] += f"    {name.replace('-', '_')}: {type_of(name, values)} | None\n"
+            # Beside arrays, `projections` is the name of one.
+            lines[for_files or name == "projections"] += (
+                f"    {name.replace('-', '_')}: {type_of(name, values)} | None\n"
+            )
     (folder / "_keywords.py").write_text(MODULE.format(common=lines[False], for_files=lines[True]))
 
 

@@ -5,7 +5,7 @@ projections = hst.torch.forward(transform, volume)
 
 from typing import Any
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 from ._support import UsageError, stream_address
 from ._transform import Transform
