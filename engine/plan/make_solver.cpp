@@ -58,7 +58,8 @@ IterativeSpec make_iterative_spec(const ScanInfo& scan, Recipe& recipe, const Sa
                 rows_are_planes(detector, recipe.depth)};
   settle_positive(settings, look, observer);
   // With a transpose that is only nearly right, the finest noise grows slowly unless something damps it.
-  pair.matched = settings.method == MethodKind::cgls ||
+  // And mlem's huge ratios, of rays that only graze the volume, reach voxels that they never met.
+  pair.matched = settings.method == MethodKind::cgls || settings.method == MethodKind::mlem ||
                  (settings.positive == Positive::off && settings.strength.value_or(1) < 0.005);
   if (!settings.iterations) settings.iterations = usual_iterations(settings.method, has_unseen_directions(pair));
   SolverSpec solver{pair,

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from discs import chords, coordinates, error, frames, reported, save, volume_of, warned
+from discs import chords, coordinates, error, frames, phantom, reported, save, volume_of, warned
 from support import CENTER, DEVICE, MU, assert_refused, call, read_record, read_volume, recon
 
 FEW = np.arange(24) * 7.5
@@ -223,6 +223,15 @@ def test_a_tilted_solve_does_not_depend_on_the_budget(method):
     whole = volume_of(*options)
     assert error(volume_of(*options, BUDGET, least_budget(*options)), whole) < 2e-3
     assert error(volume_of(*options, "--slices", "10:20:4"), whole[10:20:4]) < 1e-6
+
+
+@pytest.mark.parametrize("method", SOLVERS)
+def test_a_thin_noisy_plate_with_binning_and_chosen_projections(method):
+    """Many rays only graze the volume, and have noise to explain."""
+    scan = phantom("--size", 96, "--projections", 60, "--noise", "--sample", "plate", "--tilt", 25)
+    options = "--center", 47.5, "--tilt", 25, "--bin", 2, "--depth", 10, "--projections", "1:60:2"
+    volume_of(scan, *options, "--method", method)
+    assert reported("residuals")[-1] < 0.4
 
 
 def test_a_depth_that_cuts_the_sample_gets_a_warning():
