@@ -42,14 +42,16 @@ std::vector<Plane> swept_planes(const Recipe& recipe, const Steps& slices, const
   return planes;
 }
 
+// Opposite views are the same only with an upright axis that sees both sides.
+double period_of(const Settings& settings, bool full_turn) {
+  return full_turn && (settings.tilt_deg != 0 || joins_half_turns(settings.half_acquisition)) ? 360 : 180;
+}
+
 // With the factor for the units.
 std::vector<double> weights_of(const ScanInfo& scan, const Settings& settings, bool full_turn,
                                const Observer& observer) {
-  // Opposite views are the same only with an upright axis that sees both sides.
-  const bool tilted = settings.tilt_deg != 0;
-  AngularWeights found = angular_weights(
-      scan.angles_deg, full_turn && (tilted || joins_half_turns(settings.half_acquisition)) ? 360 : 180);
-  if (tilted && !full_turn)
+  AngularWeights found = angular_weights(scan.angles_deg, period_of(settings, full_turn));
+  if (settings.tilt_deg != 0 && !full_turn)
     observer.warn("the axis is tilted but the scan covers less than a full turn, so the volume will be distorted");
   if (found.missing_deg > 0)
     observer.warn(
@@ -82,9 +84,8 @@ VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double
 VolumeJob make_solver_job(const ScanInfo& scan, Recipe recipe, const SampleLook& look, const Observer& observer) {
   const Settings& settings = recipe.settings;
   IterativeSpec spec = make_iterative_spec(scan, recipe, look, observer);
-  const bool sides_differ =
-      spec.solver.full_turn && (settings.tilt_deg != 0 || joins_half_turns(settings.half_acquisition));
-  if (const double missing = angular_weights(scan.angles_deg, sides_differ ? 360 : 180).missing_deg; missing > 0)
+  const double period = period_of(settings, spec.solver.full_turn);
+  if (const double missing = angular_weights(scan.angles_deg, period).missing_deg; missing > 0)
     observer.warn(concat("a wedge of ", rounded_text(missing, 1),
                          " degrees has no projections: edges that lie along it are inferred, not seen"));
   VolumeJob made{{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain,

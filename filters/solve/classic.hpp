@@ -49,22 +49,19 @@ class Cgls final : public Solver {
     const View<float> residual = data(), gradient = other(), direction = work().volume(2),
                       projected = work().sinogram(2);
     work().adjoint(residual, gradient);
-    const std::vector<double> steepness = dot(gradient, gradient);
+    const std::vector<double> steepness = work().dots_by_part(gradient, gradient);
     work().set(direction, PlusScaled{}, quotient(steepness, std::exchange(state().memory, steepness)), gradient,
                direction);
     work().forward(direction, projected);
     work().set(projected, Product{}, {}, projected, weights());
     // The best step along the direction. Unlike the textbook's, it cannot raise the misfit, whatever the rounding.
-    Factor length = quotient(dot(residual, projected), dot(projected, projected));
+    Factor length = quotient(work().dots_by_part(residual, projected), work().dots_by_part(projected, projected));
     work().set(other(), PlusScaled{}, length, solution(), direction);
     length.all = -length.all;
     work().set(residual, PlusScaled{}, length, residual, projected);
     return work().sums(Product{}, {}, residual, residual);
   }
 
-  std::vector<double> dot(View<const float> one, View<const float> another) const {
-    return work().by_part(work().sums(Product{}, {}, one, another));
-  }
   Factor quotient(std::vector<double> above, const std::vector<double>& below) {
     for (std::size_t part = 0; part < above.size(); ++part)
       above[part] = below[part] != 0 ? state().moving[part] * above[part] / below[part] : 0;

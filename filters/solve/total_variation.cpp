@@ -118,7 +118,7 @@ double TotalVariation::largest_eigenvalue() {
   View<float> before = part(work().volume(2)), now = part(work().volume(3)), next = part(work().volume(4));
   const View<float> projected = part(gap(0));
   const auto dot = [&](View<const float> one, View<const float> another) {
-    return work().by_part(work().sums(Product{}, {}, one, another)).front();
+    return work().dots_by_part(one, another).front();
   };
   dual_filter_.set_response(ramp_up_to_cutoff());
   work().backend().map({Scramble{now}});

@@ -52,6 +52,9 @@ class Workspace {
 
   // Parts are solved independently: each upright slice, or all of a tilted volume.
   std::vector<double> by_part(std::vector<double> by_plane) const;
+  std::vector<double> dots_by_part(View<const float> one, View<const float> another) const {
+    return by_part(sums(Product{}, {}, one, another));
+  }
   // It lasts until the next call.
   Factor factor_by_part(const std::vector<double>& values) const;
 
