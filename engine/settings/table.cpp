@@ -121,24 +121,39 @@ constexpr Setting table[] = {
     row<&Settings::roll_deg, parse_roll>(
         {geometry, "roll", "DEGREES",
          "Turn of the axis on the detector. Above 0, it passes lower columns at higher row numbers."}),
-    row<&Settings::center_row, parse_position>(
-        {geometry, "center-row", "ROW", "Row that the volume's middle falls on; by default the detector's middle."}),
+    row<&Settings::center_row, parse_position>({geometry, "center-row", "ROW",
+                                                "Row that the volume's middle falls on, and a cone's central ray; by "
+                                                "default the scanner's, or the detector's middle."}),
+    row<&Settings::source_distance_m, parse_quantity>(
+        {geometry, "source-distance", "METRES",
+         "From the source to the axis, for a cone beam. It needs the pixel size. By default a laboratory scanner's; "
+         "else the beam is parallel."}),
+    choice<&Settings::rotation>({geometry, "rotation", "auto|forward|reverse",
+                                 "reverse negates the angles. The wrong sense mirrors the slices of a parallel beam, "
+                                 "and blurs those of a cone, for which auto takes what the frames show."}),
+    row<&Settings::pitch, parse_pitch>(
+        {geometry, "pitch", "auto|ROWS",
+         "How far the sample moves to higher rows as the angle grows by 360 degrees. auto takes the scan's "
+         "translation, and 0 ignores that."},
+        Scope::whole_scans),
     choice<&Settings::half_acquisition>(
         {geometry, "half-acquisition", "auto|on|off|blend",
          "A full turn with the axis near one edge. on grows the slice to the covered diameter, and blend keeps its "
          "size. For an untilted full turn, auto is on if the axis is more than a tenth of the width from the middle, "
          "and else blend if the sample passes the near edge."}),
     row<&Settings::depth, parse_count<4 * max_detector_side>>(
-        {geometry, "depth", "SLICES", "Slices of the full volume; by default rows / cos(tilt)."}),
+        {geometry, "depth", "SLICES",
+         "Slices of the full volume; by default rows / cos(tilt), and all that a helix sees whole."}),
     row<&Settings::slices, parse_slices>(
         {geometry, "slices", "A:B[:STEP]", "Only these slices of the full volume, without B. One number is one slice."},
         Scope::whole_scans),
     row<&Settings::region, parse_region>(
         {geometry, "region", "I0:I1,J0:J1", "Only these rows and columns of each slice."}),
-    row<&Settings::sweep, parse_sweep>({geometry, "sweep", "center|tilt|roll=FROM:TO:STEP",
-                                        "Reconstruct one slice (--slices, else the middle one) for each value, TO "
-                                        "included, and name the sharpest."},
-                                       Scope::whole_scans),
+    row<&Settings::sweep, parse_sweep>(
+        {geometry, "sweep", "NAME=FROM:TO:STEP",
+         "Reconstruct one slice (--slices, else the middle one) for each value, TO "
+         "included, and name the sharpest. NAME is center, tilt, roll, or for a cone center-row or source-distance."},
+        Scope::whole_scans),
     row<&Settings::align, parse_axis_parameters>(
         {geometry, "align", "center,tilt,roll",
          "Refine the values named, starting from the given ones, which may be 5 degrees off."},

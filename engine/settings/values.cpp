@@ -1,6 +1,7 @@
 #include "engine/settings/values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 
@@ -27,6 +28,9 @@ double sweep_count(const Sweep& sweep) { return std::floor((sweep.to - sweep.fro
 double parse_tilt(std::string_view text) { return parse_within(text, 90, "the tilt, in degrees,"); }
 double parse_roll(std::string_view text) { return parse_within(text, 45, "the roll, in degrees,"); }
 double parse_position(std::string_view text) { return parse_within(text, 2 * max_detector_side, "a pixel position"); }
+double parse_pitch(std::string_view text) {
+  return parse_within(text, 2 * max_detector_side, "the pitch, in rows,") + 0.0;
+}
 
 double parse_quantity(std::string_view text) {
   const double value = parse_positive(text);
@@ -79,9 +83,8 @@ Sweep parse_sweep(std::string_view text) {
   if (sides.size() != 2 || numbers.size() != 3)
     throw UsageError(concat("expected NAME=FROM:TO:STEP, such as center=90:110:0.5, not '", text, "'"));
   const auto parameter = parse_enum<AxisParameter>(sides[0], axis_parameter_names);
-  const auto parse_end = parameter == AxisParameter::center ? parse_position
-                         : parameter == AxisParameter::tilt ? parse_tilt
-                                                            : parse_roll;
+  const auto parse_end = std::array{parse_position, parse_tilt, parse_roll, parse_position, parse_quantity}.at(
+      static_cast<std::size_t>(parameter));
   const Sweep sweep{parameter, parse_end(numbers[0]), parse_end(numbers[1]), parse_number(numbers[2])};
   if (sweep.step <= 0) throw UsageError(concat("the step must be above 0, not ", sweep.step));
   if (sweep.to <= sweep.from) throw UsageError(concat("the range of '", text, "' is empty or reversed"));
@@ -93,7 +96,7 @@ Sweep parse_sweep(std::string_view text) {
 std::vector<AxisParameter> parse_axis_parameters(std::string_view text) {
   std::vector<AxisParameter> parameters;
   for (const std::string_view name : split(text, ',')) {
-    const auto parameter = parse_enum<AxisParameter>(name, axis_parameter_names);
+    const auto parameter = parse_enum<AxisParameter>(name, "center|tilt|roll");
     if (std::count(parameters.begin(), parameters.end(), parameter) == 0) parameters.push_back(parameter);
   }
   return parameters;

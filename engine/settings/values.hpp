@@ -9,12 +9,13 @@
 
 namespace hst {
 
-inline constexpr std::string_view axis_parameter_names = "center|tilt|roll";
+inline constexpr std::string_view axis_parameter_names = "center|tilt|roll|center-row|source-distance";
 inline constexpr Index max_sweep_values = 10000;
 
 double parse_tilt(std::string_view text);
 double parse_roll(std::string_view text);
 double parse_position(std::string_view text);
+double parse_pitch(std::string_view text);
 // Above 0, and of a size whose products and quotients stay within float32.
 double parse_quantity(std::string_view text);
 Interval parse_value_range(std::string_view text);

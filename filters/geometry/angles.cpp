@@ -115,6 +115,13 @@ bool is_full_turn(std::span<const double> angles_deg) {
   return widest <= std::clamp(3 * 360.0 / static_cast<double>(reduced.size()), 20.0, 120.0);
 }
 
+std::vector<double> unwrapped(std::vector<double> angles_deg) {
+  if (angles_deg.empty() || std::ranges::max(angles_deg) - std::ranges::min(angles_deg) > 361) return angles_deg;
+  for (std::size_t k = 1; k < angles_deg.size(); ++k)
+    angles_deg[k] -= 360 * std::round((angles_deg[k] - angles_deg[k - 1]) / 360);
+  return angles_deg;
+}
+
 AngleGroups AngleGroups::in_order(Index count) { return {{}, positions_in({0, count})}; }
 
 AngleGroups group_angles(std::span<const double> angles_deg, double tolerance_deg, Index most_members) {

@@ -4,9 +4,6 @@
 #include <span>
 #include <vector>
 
-#include <span>
-#include <vector>
-
 #include "filters/geometry/axis.hpp"
 
 namespace hst {
@@ -24,6 +21,9 @@ AngularWeights angular_weights(std::span<const double> angles_deg, double period
 double typical_step(std::span<const double> angles_deg);
 
 bool is_full_turn(std::span<const double> angles_deg);
+
+// The angles of a stage that counts each turn anew, such as from 0 to 360, as a count through all turns.
+std::vector<double> unwrapped(std::vector<double> angles_deg);
 
 // In [0, period).
 double reduced_angle(double angle_deg, double period_deg);

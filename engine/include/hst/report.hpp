@@ -28,6 +28,10 @@ struct Report {
   // After a solve: |Ax - b| / |b| of the start and of each iteration, over the slices that this run made.
   std::vector<double> residuals;
   std::optional<double> strength;  // Of total variation.
+
+  std::optional<double> source_distance_m;  // Of a cone.
+  double pitch = 0;                         // Of a helix, in raw rows a turn.
+  bool reversed = false;                    // Whether the angles were negated.
 };
 
 }  // namespace hst

@@ -27,7 +27,7 @@ struct SliceChoice {
 };
 
 // What places the rotation axis.
-enum class AxisParameter { center, tilt, roll };
+enum class AxisParameter { center, tilt, roll, center_row, source_distance };
 
 struct Sweep {
   AxisParameter parameter = AxisParameter::center;
@@ -42,6 +42,7 @@ enum class HalfAcquisition { automatic, on, off, blend };
 enum class Normalize { automatic, none, monitor, air };
 enum class Positive { automatic, on, off };
 enum class Repair { on, off };
+enum class Rotation { automatic, forward, reverse };
 enum class Units { automatic, pixel, cm };
 
 // The layout that this build uses unless told otherwise: the CMake option HST_FILTER2 picks it.
@@ -96,6 +97,9 @@ struct Settings {
   std::optional<Index> iterations;
   std::optional<double> strength;
   Positive positive = Positive::automatic;
+
+  std::optional<double> source_distance_m, pitch;
+  Rotation rotation = Rotation::automatic;
 };
 
 }  // namespace hst

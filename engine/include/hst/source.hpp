@@ -47,6 +47,13 @@ struct ScanInfo {
   // A block is fetched whole, but only the rows wanted are decoded, so one look at a few rows of each is cheap.
   bool decodes_rows_apart = false;
 
+  // What a laboratory scanner states of its cone. A source distance here switches the cone on.
+  std::optional<double> source_distance_m, center_row;
+  bool likely_reversed = false;        // Taken where the frames do not show the sense of rotation.
+  bool distance_is_effective = false;  // `distance_m` already allows for a near source.
+  // Of a helix, in raw rows a turn. Stages count their height in either direction, so the frames decide the sign.
+  std::optional<double> pitch;
+
   Index flat_frames() const {
     Index frames = 0;
     for (const FlatSeries& series : flats) frames += series.frames;
