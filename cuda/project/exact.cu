@@ -79,6 +79,57 @@ __global__ __launch_bounds__(threads) void tilted_kernel(View<const float> proje
     out.store(first_plane + z, first_row + threadIdx.y, first_column + threadIdx.x, sums[z]);
 }
 
+__global__ __launch_bounds__(threads) void exact_posed_kernel(View<const float> projections, const PosedView* views,
+                                                              const __grid_constant__ TurnSharing sharing,
+                                                              const __grid_constant__ Output out) {
+  constexpr int views_a_pass = 64;
+  __shared__ TilePose poses[views_a_pass];
+  const int thread = threadIdx.y * tile_columns + threadIdx.x, first_plane = blockIdx.x * depth;
+  const int first_row = blockIdx.z * tile_rows, first_column = blockIdx.y * tile_columns;
+  const unsigned rows = projections.shape.rows, columns = projections.shape.columns;
+  const int planes = clamped<Index>(out.volume.shape.planes - first_plane, 1, depth);
+  const double first_z = out.planes[first_plane].z;
+  const float x = threadIdx.x * out.grid.step_x, y = threadIdx.y * -out.grid.step_y;
+  float above[depth];
+#pragma unroll
+  for (int z = 0; z < depth; ++z) above[z] = out.planes[first_plane + min(z, planes - 1)].z - first_z;
+
+  float sums[depth] = {};
+  for (Index first = 0; first < projections.shape.planes; first += views_a_pass) {
+    const int count = clamped<Index>(projections.shape.planes - first, 0, views_a_pass);
+    __syncthreads();
+    if (thread < count)
+      poses[thread] =
+          TilePose::about(views[first + thread].pose, out.grid.x(first_column), out.grid.y(first_row), first_z);
+    __syncthreads();
+    float pass[depth] = {};
+    for (int k = 0; k < count; ++k) {
+      const TilePose pose = poses[k];
+#pragma unroll
+      for (int z = 0; z < depth; ++z) {
+        if (z >= planes) break;
+        const float w = pose.local.w(x, y, above[z]), scale = __fdividef(1, w);
+        const float u = pose.local.u(x, y, above[z]) * scale, v = pose.local.v(x, y, above[z]) * scale,
+                    left = floorf(u), top = floorf(v);
+        const int column = pose.first_column + static_cast<int>(left), row = pose.first_row + static_cast<int>(top);
+        const auto sample = [&](int at) {
+          return sample_row(projections.row(first + k, at), static_cast<unsigned>(at) < rows ? columns : 0, column,
+                            u - left);
+        };
+        float weight = scale * scale;
+        if (sharing.applies())
+          weight *= sharing.share(views[first + k].turn, u + pose.first_column, v + pose.first_row, w);
+        pass[z] += weight * ((1 - (v - top)) * sample(row) + (v - top) * sample(row + 1));
+      }
+    }
+#pragma unroll
+    for (int z = 0; z < depth; ++z) sums[z] += pass[z];
+  }
+#pragma unroll
+  for (int z = 0; z < depth; ++z)
+    out.store(first_plane + z, first_row + threadIdx.y, first_column + threadIdx.x, sums[z]);
+}
+
 // An upright slice reads one row, so a square tile's bins fit in shared memory, where they need no bounds check.
 constexpr int pixels_a_thread = tile_columns / tile_rows;
 
@@ -152,8 +203,12 @@ class ExactBackprojector final : public Backprojector {
     const dim3 blocks = spec().upright ? dim3(across, ceil_div(shape.rows, tile_columns), shape.planes)
                                        : dim3(ceil_div(shape.planes, depth), across, ceil_div(shape.rows, tile_rows));
     const auto kernel = !spec().upright ? tilted_kernel : spec().joseph ? upright_kernel<true> : upright_kernel<false>;
-    kernel<<<blocks, dim3(tile_columns, tile_rows), 0, stream_.get()>>>(job.projections, tables_.directions(),
-                                                                        Output::of(job, tables_.planes()));
+    const dim3 tile(tile_columns, tile_rows);
+    const Output out = Output::of(job, tables_.planes());
+    if (spec().by_poses)
+      exact_posed_kernel<<<blocks, tile, 0, stream_.get()>>>(job.projections, tables_.views(), job.sharing, out);
+    else
+      kernel<<<blocks, tile, 0, stream_.get()>>>(job.projections, tables_.directions(), out);
     HST_LAUNCHED("the exact projector");
   }
 

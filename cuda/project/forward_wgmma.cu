@@ -72,11 +72,11 @@ __device__ void feed(const ForwardJob& job, const Block& block) {
     if (lane % 4 == 0 && lane % 16 < 4 * tiles)
       plan.descriptors[tile] = descriptor_of(window + (low - begin) * sheet_line_bytes, block.sheet_bytes);
     if (lane % 16 == 0) plan.steps = steps;
-    __syncwarp();  // So the release below covers what all lanes wrote.
+    // Each lane releases what it wrote.
+    const unsigned bytes = (end - begin) * sheet_line_bytes;
+    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &block.control.filled[slot],
+                                   lane == 0 ? sheets * bytes : 0);
     if (lane == 0) {
-      const unsigned bytes = (end - begin) * sheet_line_bytes;
-      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &block.control.filled[slot],
-                                     sheets * bytes);
 #pragma unroll
       for (int sheet = 0; sheet < sheets; ++sheet)
         ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, window + sheet * block.sheet_bytes,
@@ -199,7 +199,7 @@ __global__ __launch_bounds__(threads, 1) void forward_wgmma_kernel(const __grid_
   // Pixels beside a window get a weight of zero, which is harmless only if they are finite.
   for (unsigned i = threadIdx.x; i < slots_bytes / sizeof(uint4); i += threads) reinterpret_cast<uint4*>(slots)[i] = {};
   if (threadIdx.x < most_slots) {
-    ptx::mbarrier_init(&block.control.filled[threadIdx.x], 1);
+    ptx::mbarrier_init(&block.control.filled[threadIdx.x], 32);
     ptx::mbarrier_init(&block.control.emptied[threadIdx.x], 128 * warpgroups);
   }
   ptx::fence_proxy_async();

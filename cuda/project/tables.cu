@@ -33,12 +33,15 @@ void scales_of(Stream& stream, const Statistics* statistics, Index count, float*
 
 GeometryTables::GeometryTables(Stream& stream, const BackprojectorSpec& spec)
     : stream_(stream),
-      directions_(stream.allocate(spec.projections.planes * bytes_of<Direction>)),
+      directions_(
+          stream.allocate(spec.projections.planes * (spec.by_poses ? bytes_of<PosedView> : bytes_of<Direction>))),
       planes_(stream.allocate(spec.planes * bytes_of<PlaneMap>)) {}
 
 // A copy from pageable memory may wait for the stream, so one that would change nothing is left out. The driver has
 // taken that memory when the copy returns.
 void GeometryTables::upload(const Backprojection& job) {
+  if (!job.views.empty())
+    stream_.copy({directions_.as<void>(), job.views.data(), std::ssize(job.views) * bytes_of<PosedView>});
   if (!std::ranges::equal(job.angles_deg, angles_deg_)) {
     const std::vector<Direction> directions = directions_of(job.angles_deg);
     stream_.copy({directions_.as<void>(), directions.data(), std::ssize(directions) * bytes_of<Direction>});

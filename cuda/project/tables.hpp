@@ -12,7 +12,9 @@ class GeometryTables {
 
   void upload(const Backprojection& job);
 
+  // A job has one or the other.
   const Direction* directions() const { return directions_.as<Direction>(); }
+  const PosedView* views() const { return directions_.as<PosedView>(); }
   const PlaneMap* planes() const { return planes_.as<PlaneMap>(); }
 
  private:

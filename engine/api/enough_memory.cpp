@@ -53,7 +53,9 @@ std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& setti
 // It holds opposite views, a sinogram and the sums of some of them, beside a pass over whole frames.
 void plan_upright_search(const Job& volume, Kept kept) {
   const ScanInfo& scan = volume.scan;
-  const Index rows = std::clamp<Index>(8 * scan.rows, 512, 2048) + std::min<Index>(scan.projections, 4096);
+  const Index rows = !volume.chain.output().axis.is_orbit()
+                         ? 2 * conjugate_search_rows
+                         : std::clamp<Index>(8 * scan.rows, 512, 2048) + std::min<Index>(scan.projections, 4096);
   kept.machine = kept.machine.less(
       {.host = rows * scan.columns * bytes_of<float> + std::max<Index>(kept.machine.host_bytes / 8, 0)});
   plan_passes(search_job(volume, 1, volume.projections, {0, scan.rows}), kept);
@@ -64,20 +66,21 @@ void plan_upright_search(const Job& volume, Kept kept) {
 void check_for_any_axis(const Jobs& trial, const Machine& machine) {
   const ScanInfo& scan = trial.main.job.scan;
   const Settings& settings = trial.asked;
-  const bool searches = needs_axis_search(settings);
-  const bool tilted = settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) ||
-                      (settings.sweep && settings.sweep->parameter == AxisParameter::tilt);
+  const bool searches = needs_search(scan, settings);
+  const bool tilted =
+      pitch_of(scan, settings) == 0 &&
+      (settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) || sweeps(settings, AxisParameter::tilt));
   const std::vector<Jobs> findings = costliest_findings(scan, settings, trial.look.value_or(SampleLook::of_largest()));
   const auto plan_all = [&](const Machine& tried) {
-    Kept kept = plan_run(trial.main.job, trial.range, trial.finds_axis, tried, trial.strength).kept;
+    Kept kept = plan_run(trial.main.job, trial.range, trial.searches, tried, trial.strength).kept;
     kept.machine.devices = 1;
     if (searches) tilted ? FocusMeter::plan_largest(trial.main.job, kept) : plan_upright_search(trial.main.job, kept);
-    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.finds_axis, tried, jobs.strength);
+    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.searches, tried, jobs.strength);
   };
   if (const MethodTraits traits = trial.main.job.method->traits(); traits.iterations > 0)
     return check_budgets(machine,
                          concat(scan.name, ": the state of --method ", name_of(settings.method),
-                                traits.planes_are_rows ? " for one slice" : " for the whole tilted volume"),
+                                traits.planes_are_rows ? " for one slice" : " for the whole volume"),
                          traits.planes_are_rows ? "ask for less with --bin or --projections"
                                                 : "ask for less with --bin, --depth or --projections",
                          plan_all);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/api/enough_memory.hpp"
+#include "engine/axis/check_beam.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/devices/device_list.hpp"
 #include "engine/settings/table.hpp"
@@ -74,7 +75,7 @@ void judge_solve(const std::vector<double>& residuals, const PassCounts& counts,
 Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer,
            const std::optional<SampleLook>& seen)
     : asked(settings),
-      finds_axis(needs_axis_search(settings)),
+      searches(needs_search(scan, settings)),
       main(trial_job(scan, settings, observer, seen.value_or(SampleLook{}))),
       look(seen) {
   if (main.strength_search) {
@@ -101,7 +102,9 @@ Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& settings, const Obser
 }
 
 RunPlan Jobs::plan(const Machine& machine) const {
-  return naming_enough(*this, machine, [&] { return plan_run(main.job, range, finds_axis, machine, strength); });
+  RunPlan plan = naming_enough(*this, machine, [&] { return plan_run(main.job, range, searches, machine, strength); });
+  plan.finds_axis = needs_axis_search(asked);
+  return plan;
 }
 
 Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
@@ -118,23 +121,24 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   Settings settled = settings;
   settled.normalize = survey.normalize();
   times_.add("check the frames", watch_.lap());
-  const bool finds_axis = jobs_.finds_axis, searches = finds_axis || jobs_.strength;
-  if (finds_axis) {
+  const bool searches = jobs_.searches || jobs_.strength;
+  if (jobs_.searches) {
     settled = naming_enough(jobs_, machine_,
                             [&] { return find_axis(session_, Jobs(session_.scan(), settled).main.job, settled); });
     times_.add("find the axis", watch_.lap());
   }
+  check_beam(survey, settled, observer_);
   if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
     settled.half_acquisition = HalfAcquisition::blend;
   const std::optional look = settings.method == MethodKind::fbp ? std::nullopt : std::optional(survey.look());
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, look);
-    jobs_.finds_axis = searches;  // The session keeps what it did for any search.
+    jobs_.searches = searches;  // The session keeps what it did for any search.
     plan_ = jobs_.plan(machine_);
   };
   plan_anew(observer_);
   if (devices_.size() > 1 && jobs_.main.job.method->traits().needs_one_device)
-    observer_.note(concat("a tilted volume is solved whole, so ", devices_.front()->device().name(), " works alone"));
+    observer_.note(concat("this volume is solved whole, so ", devices_.front()->device().name(), " works alone"));
   if (plan_.strength) {
     settled.strength = find_strength();
     plan_anew({});
@@ -183,7 +187,10 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
                 .roll_deg = settings.roll_deg,
                 .volume = volume(),
                 .residuals = counts.convergence.residuals(),
-                .strength = settings.strength};
+                .strength = settings.strength,
+                .source_distance_m = settings.source_distance_m,
+                .pitch = settings.pitch.value_or(0),
+                .reversed = settings.rotation == Rotation::reverse};
   if (jobs_.look) judge_solve(report.residuals, counts, *jobs_.look, observer_);
   judge_counts(settings, counts, volume().shape.planes, observer_);
   if (jobs_.scorer) {

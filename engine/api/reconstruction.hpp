@@ -21,7 +21,7 @@ struct Jobs {
   RunPlan plan(const Machine& machine) const;
 
   Settings asked;
-  bool finds_axis;
+  bool searches;  // For anything, before the volume.
   VolumeJob main;
   std::shared_ptr<SweepScorer> scorer;
   std::shared_ptr<RangeMeter> range_meter;

@@ -12,35 +12,72 @@
 namespace hst {
 namespace {
 
-const Settings& checked_for_transform(const Settings& settings) {
-  constexpr std::string_view taken[] = {"center", "center-row", "tilt",   "roll",
-                                        "depth",  "projector",  "device", "threads"};
+void check_call(const Settings& settings, std::initializer_list<std::string_view> geometry, const Shape& projections,
+                Index size) {
+  constexpr std::string_view taken[] = {"depth", "projector", "device", "threads"};
   for (const Setting& setting : settings_table())
-    if (setting.get(settings) != setting.get({}) && std::ranges::count(taken, setting.name) == 0)
-      throw UsageError(concat("a transform does not take the setting '", setting.name, "'"));
+    if (setting.get(settings) != setting.get({}) &&
+        std::ranges::count(taken, setting.name) + std::ranges::count(geometry, setting.name) == 0)
+      throw UsageError(concat("a transform", geometry.size() == 0 ? " of matrices" : "", " does not take the setting '",
+                              setting.name, "'"));
   check_settings(settings);
-  return settings;
-}
-
-PairSpec pair_for(std::span<const double> angles_deg, Index rows, Index columns, const Settings& settings, Index size) {
+  const auto [count, rows, columns] = projections;
   if (std::min(rows, columns) < 1 || std::max(rows, columns) > max_detector_side)
     throw UsageError(
         concat("shape: a detector has 1 to ", max_detector_side, " pixels a side, not ", rows, " x ", columns));
   if (size < 0 || size > max_detector_side)
     throw UsageError(concat("size: a slice has 1 to ", max_detector_side, " pixels a side, not ", size));
-  if (angles_deg.empty() || std::ssize(angles_deg) > max_projections)
-    throw UsageError(concat("angles: expected 1 to ", max_projections, ", not ", angles_deg.size()));
+  if (count < 1 || count > max_projections)
+    throw UsageError(
+        concat(geometry.size() == 0 ? "matrices" : "angles", ": expected 1 to ", max_projections, ", not ", count));
+}
+
+Box box_of(Index side, Index depth) { return {Grid::centred(side), (1 - depth) / 2.0, (depth - 1) / 2.0}; }
+
+PairSpec pair_for(std::span<const double> angles_deg, Index rows, Index columns, const Settings& settings, Index size) {
+  check_call(settings, {"center", "center-row", "tilt", "roll", "source-distance", "pixel-size", "rotation", "pitch"},
+             {std::ssize(angles_deg), rows, columns}, size);
   check_angles(angles_deg, std::ssize(angles_deg));
-  const Detector detector{rows,
-                          columns,
-                          {settings.center.value_or((columns - 1) / 2.0),
-                           settings.center_row.value_or((rows - 1) / 2.0), settings.tilt_deg, settings.roll_deg}};
-  const Index depth = depth_of(rows, settings);
-  return {detector,
-          {detector, {angles_deg.begin(), angles_deg.end()}},
-          size > 0 ? size : columns,
-          depth,
-          rows_are_planes(detector, depth)};
+  const ScanInfo scan{.name = "the transform", .rows = rows, .columns = columns};
+  const Detector detector{rows, columns, axis_of(scan, settings)};
+  const double pitch = detector.axis.pitch;
+  const Geometry geometry(detector, angles_of({angles_deg.begin(), angles_deg.end()}, pitch, settings));
+  const Index side = size > 0 ? size : columns;
+  const Index depth = pitch == 0 || settings.depth ? depth_of(rows, settings)
+                                                   : helix_depth(geometry, {0, rows - 1.0, settings.tilt_deg == 0});
+  check_source(geometry, box_of(side, depth), scan, settings);
+  return {detector, geometry, side, depth, rows_are_planes(detector, depth)};
+}
+
+// Scaled so that w is 1 at the volume's middle.
+Pose checked_pose(const Transform::Matrix& matrix, Index number, const Box& box) {
+  const auto refuse = [&](const char* why) { throw UsageError(concat("matrices: number ", number, ' ', why)); };
+  if (!std::ranges::all_of(matrix, [](double value) { return std::isfinite(value); }))
+    refuse("has a value that is not finite");
+  const auto row = [&](int first) {
+    return Pose::Row{}.plus(1 / matrix[11], {matrix[first], matrix[first + 1], matrix[first + 2], matrix[first + 3]});
+  };
+  const Pose pose{row(0), row(4), row(8)};
+  if (matrix[11] == 0 ||
+      !(Geometry(1, {pose}).least_depth(box) > std::max(0.02, 4 * std::hypot(pose.w.x, pose.w.y, pose.w.z))))
+    refuse("has its source inside the volume or next to it; x, y and z count in voxels from the volume's middle");
+  // The pixels that a step across the beam covers there.
+  const Pose local = pose.from_pixel(pose.u.offset, pose.v.offset);
+  const Pose::Row &u = local.u, &v = local.v;
+  const double area = std::hypot(u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x);
+  if (!(area > 1e-6) || std::max(std::hypot(u.x, u.y, u.z), std::hypot(v.x, v.y, v.z)) > 1e3 ||
+      std::hypot(pose.u.offset, pose.v.offset) > 1e7)
+    refuse("is singular, or far out of scale; it must take voxels to pixels");
+  return pose;
+}
+
+PairSpec pair_for(std::span<const Transform::Matrix> matrices, Index rows, Index columns, const Settings& settings,
+                  Index size) {
+  check_call(settings, {}, {std::ssize(matrices), rows, columns}, size);
+  const Index side = size > 0 ? size : columns, depth = settings.depth.value_or(rows);
+  std::vector<Pose> poses(matrices.size());
+  for (Index k = 0; k < std::ssize(poses); ++k) poses[k] = checked_pose(matrices[k], k, box_of(side, depth));
+  return {{rows, columns}, {rows, std::move(poses)}, side, depth};
 }
 
 // The texture unit's weights are too coarse for a default that gradients rely on.
@@ -105,8 +142,12 @@ class Transform::State {
 
 Transform::Transform(std::span<const double> angles_deg, Index rows, Index columns, const Settings& settings,
                      Index size, void* cuda_stream)
-    : state_(std::make_shared<State>(pair_for(angles_deg, rows, columns, checked_for_transform(settings), size),
-                                     settings, cuda_stream)) {}
+    : state_(std::make_shared<State>(pair_for(angles_deg, rows, columns, settings, size), settings, cuda_stream)) {}
+
+Transform Transform::of_matrices(std::span<const Matrix> matrices, Index rows, Index columns, const Settings& settings,
+                                 Index size, void* cuda_stream) {
+  return Transform(std::make_shared<State>(pair_for(matrices, rows, columns, settings, size), settings, cuda_stream));
+}
 
 Shape Transform::volume_shape() const { return state_->spec().volume(); }
 Shape Transform::projections_shape() const { return state_->spec().projections(); }

@@ -8,9 +8,6 @@
 namespace hst {
 namespace {
 
-// The views of a narrow detector come on top of the budget, like the program itself: its slices need far less.
-constexpr Index unbudgeted_view_bytes = 4 * mib;
-
 // The sums are doubles, so that the order in which the threads come does not show.
 class BlendSums final : public Sink {
  public:

@@ -6,6 +6,9 @@
 
 namespace hst {
 
+// The views of a narrow detector come on top of the budget, like the program itself: its slices need far less.
+inline constexpr Index unbudgeted_view_bytes = 4 * mib;
+
 // A small budget takes more passes, and gives the same values.
 class BlendedViews {
  public:

@@ -73,6 +73,7 @@ FocusMeter::FocusMeter(ScanSession& session, const Job& volume, Index bin, doubl
     : session_(session),
       bin_(bin),
       center_row_(center_row),
+      vergence_(volume.chain.detectors().front().axis.vergence),
       layout_(layout_around(volume, around, leeway)),
       parts_(plan_parts(volume, layout_, session.aside())),
       held_(session, parts_.held),
@@ -89,7 +90,8 @@ FocusMeter::Layout FocusMeter::layout_around(const Job& volume, const Focus& aro
   Detector detector = volume.chain.for_search(bin_).output();
   detector.axis = middle.axis;
   const double radius = covered_radius(detector, {&middle, 1});
-  const Range rows = Geometry(detector, volume.scan.angles_deg).reach({grid_for_disc(radius)}).rows;
+  const Range rows =
+      Geometry(detector, volume.scan.angles_deg).rows_reached({grid_for_disc(radius), middle.z, middle.z});
   return {volume, bin_, detector, radius,
           rows.widened(static_cast<Index>(leeway / bin_) + 2).within({0, detector.rows})};
 }
@@ -127,6 +129,11 @@ FocusMeter::Parts FocusMeter::plan_parts(const Job& volume, const Layout& layout
 }
 
 Plane FocusMeter::plane_of(const Focus& focus) const {
+  // A cone's central ray stays where it is.
+  if (const auto bin = static_cast<double>(bin_); vergence_ != 0)
+    return {{binned_position(focus.center + focus.height * Direction::at(focus.roll_deg).sin, bin_),
+             binned_position(center_row_, bin_), focus.tilt_deg, focus.roll_deg, vergence_ * bin},
+            focus.height / bin / Direction::at(focus.tilt_deg).cos};
   const double row = center_row_ + focus.height * Direction::at(focus.roll_deg).cos;
   return {{binned_position(focus.center, bin_), binned_position(row, bin_), focus.tilt_deg, focus.roll_deg}};
 }

@@ -70,7 +70,7 @@ class FocusMeter {
 
   ScanSession& session_;
   Index bin_;
-  double center_row_;
+  double center_row_, vergence_;
   Layout layout_;
   Parts parts_;
   ScanSession::Hold held_;

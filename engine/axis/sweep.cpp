@@ -7,15 +7,17 @@
 namespace hst {
 
 double covered_radius(const Detector& detector, std::span<const Plane> planes) {
-  double radius = INFINITY;
+  double radius = INFINITY, vergence = 0;
   const auto keep_within = [&](const Affine<double>& map, Index size) {
     const double swing = std::hypot(map.across, map.along);
     if (swing > 1e-6) radius = std::min(radius, std::min(map.offset, size - 1 - map.offset) / swing);
   };
   for (const Plane& plane : planes) {
     keep_within(PlaneMap::of(plane).u, detector.columns);
-    keep_within(PlaneMap::of(plane).v, detector.rows);
+    if (plane.axis.pitch == 0) keep_within(PlaneMap::of(plane).v, detector.rows);
+    vergence = std::max(vergence, plane.axis.vergence);
   }
+  radius /= std::hypot(1, radius * vergence);
   // Where little is covered, a region with edges in it is better than none.
   return std::max(radius - 4, static_cast<double>(detector.columns) / 8);
 }

@@ -55,7 +55,34 @@ double find_structure(FocusMeter& meter, Focus& focus, double height_reach, doub
   return peak.height / *median;
 }
 
+Index coarsest_bin(const ScanInfo& scan) {
+  Index bin = 1;
+  while (scan.columns / (2 * bin) >= 48 && scan.rows / (2 * bin) >= 12) bin *= 2;
+  return bin;
+}
+
+// The point in focus slides along the rolled axis, even where the centre is fixed.
+bool center_follows(const AxisQuestion& question) {
+  return !question.find_center && (question.find_roll || question.start.roll_deg != 0);
+}
+
+double find_first_focus(FocusMeter& meter, Focus& focus, const AxisQuestion& question) {
+  const ScanInfo& scan = question.job.scan;
+  const double center_reach = !question.center_is_given                          ? scan.columns / 4.0
+                              : question.find_center || center_follows(question) ? scan.columns / 12.0
+                                                                                 : 0;
+  return find_structure(meter, focus, 0.4 * scan.rows, center_reach);
+}
+
 }  // namespace
+
+double best_tilted_sharpness(ScanSession& session, const AxisQuestion& question) {
+  const Axis& start = question.start;
+  Focus focus{start.center, 0, start.tilt_deg, start.roll_deg};
+  FocusMeter meter(session, question.job, coarsest_bin(session.scan()), start.center_row, focus, session.scan().rows);
+  find_first_focus(meter, focus, question);
+  return meter.scores({focus}).front();
+}
 
 AxisAnswer find_tilted_axis(ScanSession& session, const AxisQuestion& question) {
   const ScanInfo& scan = session.scan();
@@ -64,22 +91,15 @@ AxisAnswer find_tilted_axis(ScanSession& session, const AxisQuestion& question) 
   if (question.find_center) freedoms.push_back({"centre", &Focus::center, false});
   if (question.find_tilt) freedoms.push_back({"tilt", &Focus::tilt_deg, true});
   if (question.find_roll) freedoms.push_back({"roll", &Focus::roll_deg, true});
-  // The point in focus slides along the rolled axis, even where the centre is fixed.
-  const bool center_follows = !question.find_center && (question.find_roll || start.roll_deg != 0);
-  if (center_follows) freedoms.push_back({"centre", &Focus::center, false});
+  if (center_follows(question)) freedoms.push_back({"centre", &Focus::center, false});
 
-  Index coarsest = 1;
-  while (scan.columns / (2 * coarsest) >= 48 && scan.rows / (2 * coarsest) >= 12) coarsest *= 2;
+  const Index coarsest = coarsest_bin(scan);
   Focus focus{start.center, 0, start.tilt_deg, start.roll_deg};
   std::string doubt = is_full_turn(scan.angles_deg) ? "" : "a tilted axis can be placed only from a full turn";
   for (Index bin = coarsest; bin >= 1; bin /= 2) {
     FocusMeter meter(session, question.job, bin, start.center_row, focus, bin == coarsest ? scan.rows : 12 * bin);
     if (bin == coarsest) {
-      const double center_reach = !question.center_is_given                ? scan.columns / 4.0
-                                  : question.find_center || center_follows ? scan.columns / 12.0
-                                                                           : 0;
-      if (!(find_structure(meter, focus, 0.4 * scan.rows, center_reach) > 1.3))
-        return {start, "no depth shows structure"};
+      if (!(find_first_focus(meter, focus, question) > 1.3)) return {start, "no depth shows structure"};
       for (const Freedom& freedom : freedoms)
         if (freedom.is_angle)
           climb(meter, focus, freedom, static_cast<Index>(angle_reach_deg / natural_step(meter, freedom)) + 1);

@@ -85,10 +85,14 @@ hst_status hst_result(const hst_engine* engine, const char* name, double* value)
                                             report->best,
                                             report->strength,
                                             if_solved([&] { return residuals.size() - 1; }),
-                                            if_solved([&] { return residuals.back(); })};
+                                            if_solved([&] { return residuals.back(); }),
+                                            report->source_distance_m,
+                                            report->pitch,
+                                            report->reversed ? 1 : 0};
     const std::string_view wanted = &required("name", name);
-    const auto found =
-        values[parse_choice(wanted, "center|tilt|roll|scaling_factor|offset|best|strength|iterations|residual")];
+    const auto found = values[parse_choice(
+        wanted,
+        "center|tilt|roll|scaling_factor|offset|best|strength|iterations|residual|source_distance|pitch|reversed")];
     if (!found)
       throw UsageError(wanted == "best" ? "the last reconstruction was no sweep with a best value"
                                         : concat("the last reconstruction's method has no ", wanted));
@@ -134,6 +138,19 @@ hst_status hst_transform_create(const double* angles_deg, const int64_t projecti
     const Shape shape{required("projections_shape", projections_shape), projections_shape[1], projections_shape[2]};
     return Transform(angles_for(shape, angles_deg), shape.rows, shape.columns, settings_of(settings), size,
                      cuda_stream);
+  });
+}
+hst_status hst_transform_create_from_matrices(const double* matrices, const int64_t projections_shape[3], int64_t size,
+                                              const char* const* settings, void* cuda_stream,
+                                              hst_transform** transform) {
+  return create(transform, [&] {
+    const Index count = required("projections_shape", projections_shape);
+    if (count < 1 || count > max_projections)
+      throw UsageError(concat("matrices: expected 1 to ", max_projections, ", not ", count));
+    std::vector<Transform::Matrix> copies(count);
+    std::memcpy(copies.data(), &required("matrices", matrices), count * sizeof(Transform::Matrix));
+    return Transform::of_matrices(copies, projections_shape[1], projections_shape[2], settings_of(settings), size,
+                                  cuda_stream);
   });
 }
 void hst_transform_destroy(hst_transform* transform) { delete transform; }

@@ -62,7 +62,7 @@ Footprint FramePass::footprint_with(Index batch_size, Index slots) {
 void FramePass::run(Backend& backend, const Compute& compute, const Write& write, const Observer& observer) const {
   const Range all{0, source_.info().projections};
   const Index batches = ceil_div(all.size(), batch_size_);
-  LoadList loads{{{0, source_.info().rows}}};
+  LoadList loads{{{0, batches}}, [this](Index /*band*/, Index /*batch*/) { return Range{0, source_.info().rows}; }};
   for (Index batch = 0; batch < batches; ++batch) loads.batches.push_back(positions_in(all.piece(batch, batch_size_)));
   std::atomic<Index> done = 0;
   BatchSink sink([&](Index batch, const std::byte* results) {

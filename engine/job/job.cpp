@@ -3,10 +3,36 @@
 #include "filters/base/ranges.hpp"
 
 namespace hst {
+namespace {
+
+Range positions_of(const Job& job, const Plan& plan, Index batch) {
+  return Range{0, std::ssize(job.projections)}.piece(batch, plan.batch_size());
+}
+
+// Never none, since the first sets the slab.
+Range batches_for(const Job& job, const Plan& plan, Range planes) {
+  Range batches{0, plan.batch_count()};
+  const auto is_needed = [&](Index batch) {
+    return job.method->needs(job.slices.part(planes), positions_of(job, plan, batch));
+  };
+  while (batches.size() > 1 && !is_needed(batches.begin)) ++batches.begin;
+  while (batches.size() > 1 && !is_needed(batches.end - 1)) --batches.end;
+  return batches;
+}
+
+}  // namespace
+
+ChainRows Job::rows_for(Range some_planes, const Plan& plan, Index batch) const {
+  return chain.rows_behind(method->rows_in(slices.part(some_planes), positions_of(*this, plan, batch)));
+}
+
+Range Job::raw_rows(const Band& band, const Plan& plan, Index batch) const {
+  return method->traits().follows_helix ? rows_for(band.slabs.front().planes, plan, batch).front() : band.rows;
+}
 
 std::vector<Band> Job::bands(const Plan& plan, const SliceSet& wanted) const {
   // A band can serve a second slab only if all its loads stay on the device.
-  const bool keeps_loads = plan.loads.slots >= plan.batch_count();
+  const bool keeps_loads = plan.loads.slots >= plan.batch_count() && !method->traits().follows_helix;
   std::vector<Band> bands;
   for (const Range run : wanted.runs())
     for (Index number = run.begin / plan.slab_planes; number * plan.slab_planes < run.end; ++number) {
@@ -14,7 +40,7 @@ std::vector<Band> Job::bands(const Plan& plan, const SliceSet& wanted) const {
       Slab slab{some, rows_for(some)};
       const Range raw = slab.rows.front();
       if (bands.empty() || !keeps_loads || span_of(bands.back().rows, raw).size() > plan.band_rows)
-        bands.push_back({raw});
+        bands.push_back({raw, batches_for(*this, plan, some)});
       bands.back().rows = span_of(bands.back().rows, raw);
       bands.back().slabs.push_back(std::move(slab));
     }

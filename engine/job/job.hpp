@@ -20,12 +20,12 @@ class Inspector {
 // Planes that are on the device together.
 struct Slab {
   Range planes;
-  ChainRows rows;
+  ChainRows rows;  // Of all its batches together.
 };
 
 // Raw rows that are read once, for one slab or several in a row.
 struct Band {
-  Range rows;
+  Range rows, batches;
   std::vector<Slab> slabs;
 };
 
@@ -43,6 +43,9 @@ struct Job {
   Range planes() const { return {0, slices.count}; }
   Shape shape() const { return {slices.count, method->traits().rows, method->traits().columns}; }
   ChainRows rows_for(Range some_planes) const { return chain.rows_behind(method->rows_for(slices.part(some_planes))); }
+  ChainRows rows_for(Range some_planes, const Plan& plan, Index batch) const;
+  // Those of a band's load.
+  Range raw_rows(const Band& band, const Plan& plan, Index batch) const;
   Range raw_rows() const { return rows_for(planes()).front(); }
 
   // The work on these planes, in order. No slab has others.

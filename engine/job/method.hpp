@@ -24,7 +24,7 @@ struct SolveWatch {
 struct MethodCall {
   View<float> batch;  // As [projection][row][column]. The method may overwrite it.
   Index first_row;
-  Index batch_number;  // Each slab gets all batches, in order.
+  Index batch_number;  // A slab gets its batches in order: all, or in a helix those that see it.
   Steps slices;
   View<float> slab;
   std::stop_token stop;
@@ -35,6 +35,7 @@ struct MethodCall {
   View<const float> beam;
   Index first_raw_row = 0;
   SolveWatch* watch = nullptr;
+  Index first_batch = 0;  // Of the slab.
 };
 
 // It ends by booking its time, since the raw batch is then given up.
@@ -47,6 +48,7 @@ struct MethodTraits {
   Index halo = 0;                  // Planes on each side of a slab that are computed with it.
   Index iterations = 0;            // Of a solver, at most.
   bool needs_one_device = false;
+  bool follows_helix = false;  // Slices then need only some projections, and other rows of each. Batches are in order.
 };
 
 class Method {
@@ -55,6 +57,9 @@ class Method {
   virtual MethodTraits traits() const = 0;
   // Of the chain's output.
   virtual Range rows_for(const Steps& slices) const = 0;
+  // Of a method that follows a helix: the rows of these projections, and whether they add anything.
+  virtual Range rows_in(const Steps& slices, Range /*positions*/) const { return rows_for(slices); }
+  virtual bool needs(const Steps& /*slices*/, Range /*positions*/) const { return true; }
   // `in_order` forbids groups that reorder the projections. A device that cannot do the work is a UsageError.
   virtual Approach approach(const DeviceInfo& device, Index planes_together, bool in_order) const = 0;
   // Takes the memory that it needs. The step may use the method and the plan, which outlive it.

@@ -14,7 +14,7 @@ struct Approach {
   AngleGroups groups;                          // The order of the job's projections. A batch holds whole groups.
   std::optional<BackprojectorSpec> projector;  // Without its sizes.
   // A larger batch gains nothing, and a smaller one starts the pipeline sooner.
-  Index batch_bytes = 512 * mib, least_batch = 0;
+  Index batch_bytes = 512 * mib, least_batch = 0, most_batch = INT64_MAX;
 };
 
 // Slots on the device, and the threads that fill or empty them piece by piece.

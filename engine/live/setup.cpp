@@ -35,6 +35,8 @@ LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Obse
   if (recipe.chain.needs_all_projections())
     throw UsageError(
         concat("live reconstruction cannot run a stage that needs all projections: ", recipe.chain.text()));
+  check_source({recipe.chain.output(), {0}}, {grid_of(recipe), -recipe.depth / 2.0, recipe.depth / 2.0}, detector,
+               settings);
   return {detector,
           recipe.chain,
           recipe.filter,
@@ -42,7 +44,8 @@ LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Obse
           recipe.depth,
           settings.bin,
           voxel_length(detector, settings),
-          settings.half_acquisition};
+          settings.half_acquisition,
+          settings.rotation == Rotation::reverse ? -1.0 : 1.0};
 }
 
 }  // namespace hst

@@ -15,6 +15,7 @@ struct LiveJob {
   double voxel_length = 1;
   HalfAcquisition
       half_acquisition;  // As it was asked for. `auto` is taken as off: the shape cannot wait for the angles.
+  double sense = 1;      // The factor on the angles.
 };
 
 LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Observer& observer);

@@ -71,7 +71,7 @@ Index LiveWindow::add(const AnyConstView& frames, std::span<const double> angles
   for (Index k = 0; k < batch.shape.planes; ++k) {
     const Index slot = added_++ % capacity_;
     backend_->map({CopyValues{sinograms().transposed().planes({slot, slot + 1}), batch.planes({k, k + 1})}});
-    angles_deg_[slot] = angles_deg[k];
+    angles_deg_[slot] = job_.sense * angles_deg[k];
   }
   return chain_.replaced_values();
 }
@@ -89,7 +89,7 @@ void LiveWindow::set_center(double center) {
 }
 
 AngularWeights LiveWindow::angular() const {
-  return angular_weights(angles_deg(), is_widened() || (axis_.tilt_deg != 0 && is_full_turn(angles_deg())) ? 360 : 180);
+  return angular_weights(angles_deg(), is_widened() || (!axis_.is_level() && is_full_turn(angles_deg())) ? 360 : 180);
 }
 
 std::string LiveWindow::doubt() const {
@@ -101,6 +101,8 @@ std::string LiveWindow::doubt() const {
   if (const double missing = angular().missing_deg; missing > 0)
     return concat("the window of ", count_text(count(), "projection"), " lacks a wedge of ", rounded_text(missing, 1),
                   " degrees, so values are too low; check that it is long enough and that the angles are in degrees");
+  if (axis_.vergence != 0 && !full_turn)
+    return "the window covers less than a full turn of a cone, so slices are only approximate";
   if (tilted && !full_turn)
     return "the axis is tilted but the window covers less than a full turn, so slices are distorted";
   if (!tilted && full_turn && job_.half_acquisition == HalfAcquisition::automatic &&
@@ -153,9 +155,9 @@ void LiveWindow::slices(std::span<const Cut> cuts, View<float> images, Memory me
           out, sinograms().rows(Range{0, count()}), directions_,
           step({cut.origin[0] - (job_.depth - 1) / 2.0, cut.origin[1] - job_.grid.top, cut.origin[2] + job_.grid.left}),
           step(cut.down), step(cut.right), static_cast<float>(axis_.center), static_cast<float>(axis_.center_row),
-          static_cast<float>(tilt.cos), static_cast<float>(tilt.sin)}});
+          static_cast<float>(tilt.cos), static_cast<float>(tilt.sin), static_cast<float>(axis_.vergence)}});
     };
-    axis_.tilt_deg != 0 ? run(std::true_type{}) : run(std::false_type{});
+    !axis_.is_level() ? run(std::true_type{}) : run(std::false_type{});
     if (is_relayed) copy_view(*backend_, image, out);
   }
   backend_->wait();
@@ -167,11 +169,12 @@ void LiveWindow::volume(Index bin, View<float> values, Memory memory, const Mach
   const Detector& fine = job_.chain.output();
   Detector detector = Binning(bin).output({fine.rows, fine.columns, axis_});
   // What binning leaves over is dropped at the far end of the volume, which moves its middle.
-  detector.axis.center_row -=
-      static_cast<double>(job_.depth % bin) / static_cast<double>(2 * bin) * std::cos(radians(axis_.tilt_deg));
+  const double lowered = static_cast<double>(job_.depth % bin) / static_cast<double>(2 * bin);
+  if (axis_.is_orbit()) detector.axis.center_row -= lowered * std::cos(radians(axis_.tilt_deg));
   const Grid grid{rows, columns, -binned_position(-job_.grid.left, bin), binned_position(job_.grid.top, bin)};
   const Geometry geometry(detector, {angles_deg().begin(), angles_deg().end()});
-  const std::vector<Plane> planes = centred_planes(detector.axis, depth);
+  std::vector<Plane> planes = centred_planes(detector.axis, depth);
+  for (Plane& plane : planes) plane.z -= axis_.is_orbit() ? 0 : lowered;
 
   // Each part of the projections touches every plane once more, and each part of the planes bins them again.
   const Index relayed_floats = ScratchBuffer::is_needed(*backend_, memory) ? rows * columns : 0;

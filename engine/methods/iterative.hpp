@@ -1,4 +1,5 @@
-// The iterative methods, slab by slab. A tilted volume is solved whole, and its slabs are cut from that.
+// The iterative methods, slab by slab. Where rays leave their slices, the volume is solved whole, and its slabs are cut
+// from that.
 #pragma once
 
 #include "engine/methods/intake.hpp"
@@ -15,7 +16,7 @@ struct IterativeSpec {
   Index first_slice = 0;
   double voxel_length = 1;
 
-  // For a solve of this many upright slices, or of the whole tilted volume.
+  // For a solve of this many upright slices, or else of the whole volume.
   Approach approach(const DeviceInfo& device, Index slices) const;
   SolverSpec solver_for(const Plan& plan, Index slices) const;
 };

@@ -48,7 +48,7 @@ MethodStep StrengthSearch::bind(const Plan& plan, Arena& arena) const {
 }
 
 void StrengthSearch::search(TotalVariation& solver, const MethodCall& call) const {
-  const std::vector<Index> held_out = views_to_hold_out(spec_.solver.pair.geometry.orbit()->angles_deg);
+  const std::vector<Index> held_out = views_to_hold_out(spec_.solver.pair.geometry.angles_deg());
   const Range counted{0, rows_.count()};
   solver.workspace().stop_on(call.stop);
   *strength_ = least_misfit_strength(*strength_, [&](double strength) {

@@ -40,6 +40,20 @@ std::vector<Ball> grainy_ball(Index columns, Index rows) {
   return balls;
 }
 
+std::vector<Ball> grainy_stack(Index columns, double height) {
+  const std::vector<Ball> one = grainy_ball(columns, columns);
+  const double spacing = 2 * one.front().radius;
+  const auto count = static_cast<Index>(std::ceil(height / spacing));
+  std::vector<Ball> balls;
+  for (Index number = 0; number < count; ++number)
+    for (const Ball& ball : one) {
+      const Direction turn = Direction::at(100.0 * static_cast<double>(number));
+      balls.push_back({turn.across(ball.x, ball.y), turn.along(ball.x, ball.y),
+                       ball.z + (number - (count - 1) / 2.0) * spacing, ball.radius, ball.attenuation});
+    }
+  return balls;
+}
+
 std::vector<Ball> grainy_plate(Index columns) {
   const double reach = 0.42 * static_cast<double>(columns);
   std::vector<Ball> balls;
@@ -62,22 +76,30 @@ PhantomScan::PhantomScan(PhantomSpec spec)
             .type = SampleType::uint16,
             .angles_deg = spec_.angles_deg,
             .flats = {{.frames = 10, .position = -0.5}},
-            .darks = 10} {}
+            .darks = 10},
+      geometry_({spec_.rows, spec_.columns, spec_.axis}, spec_.angles_deg) {}
 
 std::vector<float> PhantomScan::transmission(double angle_deg, Range rows) const {
   std::vector<float> image(rows.size() * spec_.columns);
-  const Direction direction = Direction::at(angle_deg);
+  const Axis& axis = spec_.axis;
+  const Pose pose = geometry_.pose_at(angle_deg);
   for (const Ball& ball : spec_.balls) {
-    const PlaneMap map = PlaneMap::of({spec_.axis, ball.z});
-    const double across = direction.across(ball.x, ball.y), along = direction.along(ball.x, ball.y);
-    const double u0 = map.u(across, along), v0 = map.v(across, along);
+    const double w = pose.w(ball.x, ball.y, ball.z), u0 = pose.u(ball.x, ball.y, ball.z) / w,
+                 v0 = pose.v(ball.x, ball.y, ball.z) / w;
+    // The slopes of the ray through its middle.
+    const double p0 = (u0 - axis.center) * axis.vergence, q0 = (v0 - axis.center_row) * axis.vergence;
+    const double reach = ball.radius * std::hypot(1, p0, q0) / (w - ball.radius * axis.vergence);
     const auto around = [&](double middle) {
-      return Range{static_cast<Index>(middle - ball.radius) - 1, static_cast<Index>(middle + ball.radius) + 2};
+      return Range{static_cast<Index>(middle - reach) - 1, static_cast<Index>(middle + reach) + 2};
     };
     const Range some_rows = around(v0).within(rows), columns = around(u0).within({0, spec_.columns});
     for (Index v = some_rows.begin; v < some_rows.end; ++v)
       for (Index u = columns.begin; u < columns.end; ++u) {
-        const double half_chord_squared = ball.radius * ball.radius - (u - u0) * (u - u0) - (v - v0) * (v - v0);
+        const double across = w * (u - u0), down = w * (v - v0), p = (u - axis.center) * axis.vergence,
+                     q = (v - axis.center_row) * axis.vergence;
+        const double ahead = across * p + down * q;
+        const double half_chord_squared =
+            ball.radius * ball.radius - across * across - down * down + ahead * ahead / (1 + p * p + q * q);
         image[(v - rows.begin) * spec_.columns + u] +=
             static_cast<float>(2 * ball.attenuation * std::sqrt(std::max(half_chord_squared, 0.0)));
       }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "filters/geometry/axis.hpp"
+#include "filters/geometry/geometry.hpp"
 #include "hst/source.hpp"
 
 namespace hst {
@@ -15,6 +15,8 @@ struct Ball {
 
 // A ball full of grains and pores that fits a detector of this size.
 std::vector<Ball> grainy_ball(Index columns, Index rows);
+// Such balls on top of each other, for a helix that sees this height.
+std::vector<Ball> grainy_stack(Index columns, double height);
 // A thin layer of grains, as laminography looks at.
 std::vector<Ball> grainy_plate(Index columns);
 
@@ -39,6 +41,7 @@ class PhantomScan final : public Source {
  public:
   explicit PhantomScan(PhantomSpec spec);
 
+  const Axis& axis() const { return spec_.axis; }
   const ScanInfo& info() const override { return info_; }
   void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override;
   void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override;
@@ -49,6 +52,7 @@ class PhantomScan final : public Source {
 
   PhantomSpec spec_;
   ScanInfo info_;
+  Geometry geometry_;
 };
 
 }  // namespace hst

@@ -14,8 +14,9 @@ Loader::Loader(WorkerGroup& group, const Source& source, LoadList list, const Ri
       ring_(ring),
       slots_(slots),
       row_bytes_(source.info().columns * sample_bytes(source.info().type)),
-      load_count_(std::ssize(list_.bands) * std::ssize(list_.batches)),
-      unfinished_(ring.slots) {}
+      unfinished_(ring.slots) {
+  for (const Range batches : list_.bands) band_ends_.push_back(load_count_ += batches.size());
+}
 
 AnyView Loader::slot_of(Index load) const {
   const ScanInfo& scan = source_.info();

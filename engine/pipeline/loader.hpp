@@ -1,6 +1,9 @@
 // Reads loads on many threads into a ring of slots on the device, as far ahead as there are free ones.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "engine/job/plan.hpp"
 #include "filters/base/stopwatch.hpp"
 #include "filters/base/worker_group.hpp"
@@ -8,10 +11,11 @@
 
 namespace hst {
 
-// A load is a batch of a band's rows, as the source stores them. Loads are numbered through the bands: all batches of
+// A load is a batch of a band's rows, as the source stores them. Loads are numbered through the bands: the batches of
 // the first, then those of the second.
 struct LoadList {
-  std::vector<Range> bands;
+  std::vector<Range> bands;  // The batches of each.
+  std::function<Range(Index band, Index batch)> rows;
   std::vector<std::vector<Index>> batches;  // As the source numbers its projections.
 };
 
@@ -34,8 +38,10 @@ class Loader {
     Range projections, rows;  // The first within its batch.
   };
 
-  Range rows_of(Index load) const { return list_.bands[load / std::ssize(list_.batches)]; }
-  const std::vector<Index>& batch_of(Index load) const { return list_.batches[load % std::ssize(list_.batches)]; }
+  Index band_of(Index load) const { return std::ranges::upper_bound(band_ends_, load) - band_ends_.begin(); }
+  Index batch_number(Index load) const { return list_.bands[band_of(load)].end - (band_ends_[band_of(load)] - load); }
+  Range rows_of(Index load) const { return list_.rows(band_of(load), batch_number(load)); }
+  const std::vector<Index>& batch_of(Index load) const { return list_.batches[batch_number(load)]; }
   AnyView slot_of(Index load) const;
   std::vector<Piece> pieces_of(Index load) const;
   std::optional<Piece> take_piece();
@@ -47,7 +53,8 @@ class Loader {
   LoadList list_;
   Ring ring_;
   std::byte* slots_;
-  Index row_bytes_, load_count_;
+  Index row_bytes_, load_count_ = 0;
+  std::vector<Index> band_ends_;  // In loads.
 
   // Guarded by the group.
   std::vector<Piece> waiting_;     // Of the last load begun, from its end.

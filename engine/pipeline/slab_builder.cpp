@@ -8,7 +8,7 @@
 namespace hst {
 
 SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references,
-                         Index first_counted_row, SolveWatch* watch)
+                         Index first_plane, SolveWatch* watch)
     : backend_(arena.backend()),
       job_(job),
       plan_(plan),
@@ -18,7 +18,8 @@ SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const R
       chain_(arena, job.chain, plan.batch_size(), plan.most_rows),
       method_(job.method->bind(plan, arena)),
       clipped_(arena.take_zeros<Counter>(1).data),
-      counted_up_to_(plan.batch_count(), first_counted_row) {
+      first_plane_(first_plane),
+      counted_up_to_(plan.batch_count(), -1) {
   const Shape slab{plan.slab_planes, job.shape().rows, job.shape().columns};
   if (job.type != SampleType::float32) unconverted_ = arena.take<float>(slab.size());
   if (plan.approach.projector) statistics_ = arena.take<Statistics>(slab.planes);
@@ -37,12 +38,16 @@ View<float> SlabBuilder::values_of(const Slab& slab, std::byte* slot) const {
 void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
                       const std::stop_token& stop, StageTimes& times) {
   Stopwatch watch;
-  const Range rows = slab.rows.front();
-  const AnyConstView raw = rows_in(load, rows.shifted(-band.rows.begin));
+  const ChainRows chain_rows =
+      job_.method->traits().follows_helix ? job_.rows_for(slab.planes, plan_, batch) : slab.rows;
+  const Range rows = chain_rows.front();
+  const AnyConstView raw = rows_in(load, rows.shifted(-job_.raw_rows(band, plan_, batch).begin));
   Index& counted_up_to = counted_up_to_[batch];
+  if (counted_up_to < 0)
+    counted_up_to = first_plane_ > 0 ? job_.rows_for({0, first_plane_}, plan_, batch).front().end : 0;
   const RawBatch referenced =
       references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
-  const View<float> cleaned = chain_.run(referenced, slab.rows);
+  const View<float> cleaned = chain_.run(referenced, chain_rows);
   const bool is_first = batch == 0 && counted_up_to == 0;
   if (is_first && job_.chain.input() == InputKind::transmission && chain_.replaced_values() > raw.shape.size() / 10 * 9)
     throw Error(concat(job_.scan.name,
@@ -53,8 +58,8 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
     backend_->wait();
     times.add(stage, watch.lap());
   };
-  method_({cleaned, slab.rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop,
-           book_time, referenced.beam, rows.begin, watch_});
+  method_({cleaned, chain_rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop,
+           book_time, referenced.beam, rows.begin, watch_, band.batches.begin});
 }
 
 void SlabBuilder::require_finite(View<const float> values) const {

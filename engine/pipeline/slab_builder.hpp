@@ -25,8 +25,8 @@ struct PassCounts {
 
 class SlabBuilder {
  public:
-  // Replaced values count from `first_counted_row` on: those before belong to another part of the work.
-  SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references, Index first_counted_row = 0,
+  // Replaced values do not count in the rows of planes before `first_plane`: those are another part of the work.
+  SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references, Index first_plane = 0,
               SolveWatch* watch = nullptr);
 
   // Both return when the device is done. `load` has the band's rows, and `slot` room for the slab in the job's type.
@@ -52,7 +52,8 @@ class SlabBuilder {
   Allocation<float> unconverted_;
   Allocation<Statistics> statistics_;  // Of each slice of a volume.
   Counter* clipped_;
-  std::vector<Index> counted_up_to_;  // For each batch, the raw row.
+  Index first_plane_;
+  std::vector<Index> counted_up_to_;  // For each batch, the raw row; -1 until it comes.
 };
 
 }  // namespace hst

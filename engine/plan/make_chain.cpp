@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "filters/geometry/geometry.hpp"
 #include "filters/stages/binning.hpp"
+#include "filters/stages/cone.hpp"
 #include "filters/stages/phase.hpp"
 #include "filters/stages/stripes/stripes.hpp"
 #include "filters/stages/upright.hpp"
@@ -17,10 +17,11 @@ Detector raw_detector(const ScanInfo& scan, const Settings& settings) {
   const double center = settings.center.value();
   if (center < 0 || center > scan.columns - 1.0)
     throw UsageError(concat("--center ", center, " is off the detector, whose columns are 0 to ", scan.columns - 1));
-  const Index used_rows = scan.rows / settings.bin * settings.bin;
-  return {scan.rows,
-          scan.columns,
-          {center, settings.center_row.value_or((used_rows - 1) / 2.0), settings.tilt_deg, settings.roll_deg}};
+  const Axis axis = axis_of(scan, settings);
+  if (axis.vergence == 0 && sweeps(settings, AxisParameter::center_row))
+    throw UsageError(
+        "--sweep center-row is for a cone, so add --source-distance: in a parallel beam it only picks another slice");
+  return {scan.rows, scan.columns, axis};
 }
 
 // It fills in the energy and the distance.
@@ -35,7 +36,10 @@ PhaseKernel phase_kernel(const ScanInfo& scan, const Detector& binned, Settings&
       throw UsageError(concat("--paganin needs values that ", scan.name, " does not give; add",
                               energy ? "" : " --energy KEV", distance ? "" : " --distance METRES",
                               pixel ? "" : " --pixel-size MICRONS"));
-    kernel.length = PhaseKernel::paganin_length(*settings.paganin, *energy, *distance, *pixel * settings.bin);
+    const std::optional<double> source = settings.source_distance_m;
+    const bool is_effective = !source || (scan.distance_is_effective && distance == scan.distance_m);
+    const double effective = is_effective ? *distance : *distance * *source / (*distance + *source);
+    kernel.length = PhaseKernel::paganin_length(*settings.paganin, *energy, effective, *pixel * settings.bin);
     if (kernel.length > std::max(binned.columns, binned.rows))
       throw UsageError(concat("--paganin ", *settings.paganin, " would blur over ", rounded_text(kernel.length, 0),
                               " pixels, more than the detector has; check --energy (", *energy, " keV), --distance (",
@@ -50,8 +54,7 @@ PhaseKernel phase_kernel(const ScanInfo& scan, const Detector& binned, Settings&
 bool is_half_acquisition(const Detector& binned, bool full_turn, Settings& settings) {
   HalfAcquisition& choice = settings.half_acquisition;
   if (choice == HalfAcquisition::automatic) {
-    const bool untilted =
-        settings.tilt_deg == 0 && !(settings.sweep && settings.sweep->parameter == AxisParameter::tilt);
+    const bool untilted = settings.tilt_deg == 0 && !sweeps(settings, AxisParameter::tilt);
     choice = untilted && full_turn && is_far_off_middle(binned.axis.center, binned.columns) ? HalfAcquisition::on
                                                                                             : HalfAcquisition::off;
   }
@@ -90,13 +93,34 @@ Index add_widening(Recipe& recipe, const Observer& observer) {
   return widening->added_left();
 }
 
-// The stages after which the axis is upright, sees both sides and, without a tilt, has a row for each slice.
+// The rows that are on the real detector in every column.
+TurnWindow window_of(const Recipe& recipe, bool is_turned) {
+  const Detector& real = recipe.chain.binned();
+  const Axis& axis = real.axis;
+  const Direction roll = Direction::at(is_turned ? axis.roll_deg : 0);
+  const double slant = std::abs(roll.sin) * std::max(axis.center, real.columns - 1 - axis.center);
+  const auto turned = [&](double row) {
+    return recipe.chain.output().axis.center_row + (row - axis.center_row) / roll.cos;
+  };
+  return {turned(slant), turned(real.rows - 1 - slant),
+          axis.tilt_deg == 0 && !joins_half_turns(recipe.settings.half_acquisition)};
+}
+
+void add_helix(Recipe& recipe, const ScanInfo& scan, bool is_turned, const Observer& observer) {
+  const Detector& detector = recipe.chain.output();
+  const TurnWindow& window = recipe.window.emplace(window_of(recipe, is_turned));
+  check_pitch(detector, window, recipe.settings.bin, observer);
+  if (!recipe.settings.depth) recipe.depth = helix_depth({detector, scan.angles_deg}, window);
+}
+
+// The stages after which the axis is upright, sees both sides and, in plain tomography, has a row for each slice.
 void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Observer& observer) {
   Settings& settings = recipe.settings;
   const Detector binned = recipe.chain.binned();
   recipe.side = binned.columns;
   std::shared_ptr<UprightTurn> turn;
-  if (!settings.sweep && (settings.roll_deg != 0 || (settings.tilt_deg == 0 && !rows_are_planes(binned, recipe.depth))))
+  if (!settings.sweep && (settings.roll_deg != 0 ||
+                          (binned.axis.is_level() && binned.axis.pitch == 0 && !rows_are_planes(binned, recipe.depth))))
     recipe.chain.add(turn = std::make_shared<UprightTurn>(binned, recipe.depth, settings.padding == Padding::zero));
   Index added_left = 0;
   if (is_half_acquisition(binned, full_turn, settings)) {
@@ -106,6 +130,15 @@ void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Ob
     added_left = add_widening(recipe, observer);
   }
   if (turn) recipe.filter.visible = turn->visible(recipe.chain.output().columns, added_left);
+  if (binned.axis.pitch != 0) add_helix(recipe, scan, turn != nullptr, observer);
+  if (binned.axis.vergence != 0 && settings.method == MethodKind::fbp)
+    recipe.chain.add(std::make_shared<ConeWeighting>(recipe.chain.output().axis));
+}
+
+// A scanner's central ray may lie far from the middle, and no row should be lost to that.
+Index rows_to_cover(const ScanInfo& scan, const Settings& settings) {
+  if (settings.center_row || !scan.center_row) return scan.rows;
+  return std::llround(2 * std::max(*scan.center_row, scan.rows - 1 - *scan.center_row) + 1);
 }
 
 }  // namespace
@@ -122,7 +155,9 @@ Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn
   Recipe recipe{.settings = settings,
                 .chain = {raw_detector(scan, settings), settings.input, settings.repair == Repair::on},
                 .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
-                .depth = depth_of(scan.rows / settings.bin, settings)};
+                .depth = depth_of(rows_to_cover(scan, settings) / settings.bin, settings)};
+  recipe.settings.source_distance_m = source_distance_m(scan, settings);
+  if (!settings.pitch) recipe.settings.pitch = scan.pitch;
   Chain& chain = recipe.chain;
   if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
   if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));

@@ -1,6 +1,7 @@
-// From the settings to the stages. It needs no angles, so it serves live reconstruction too.
+// From the settings to the stages. It serves live reconstruction too.
 #pragma once
 
+#include "engine/plan/beam_path.hpp"
 #include "filters/stages/chain.hpp"
 #include "filters/stages/projection_filter.hpp"
 #include "hst/observer.hpp"
@@ -13,18 +14,15 @@ struct Recipe {
   Settings settings;  // With the choices that were made filled in.
   Chain chain;
   FilterSpec filter;
-  Index side = 0, depth = 0;  // Of the full volume.
+  Index side = 0, depth = 0;         // Of the full volume.
+  std::optional<TurnWindow> window;  // Of a helix.
 };
 
-// The settings must have a centre. The scan's angles are not read. The observer hears of a half acquisition.
+// The settings must have a centre. Only a helix reads the scan's angles. The observer hears of a half acquisition.
 Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer = {});
 
 // The slices of the full volume, for this many binned rows.
 Index depth_of(Index rows, const Settings& settings);
-
-inline std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings& settings) {
-  return settings.pixel_size_um ? settings.pixel_size_um : scan.pixel_size_um;
-}
 
 inline bool joins_half_turns(HalfAcquisition choice) {
   return choice == HalfAcquisition::on || choice == HalfAcquisition::blend;

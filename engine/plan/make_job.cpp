@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/view_weights.hpp"
 #include "engine/settings/values.hpp"
 #include "filters/base/ranges.hpp"
 
@@ -26,40 +27,29 @@ Steps chosen_slices(const Settings& settings, Index depth) {
 }
 
 // One slice, about the axis of each value.
-std::vector<Plane> swept_planes(const Recipe& recipe, const Steps& slices, const std::vector<double>& values) {
+std::vector<Plane> swept_planes(const ScanInfo& scan, const Recipe& recipe, const Steps& slices,
+                                const std::vector<double>& values) {
   const Settings& settings = recipe.settings;
   if (settings.slices && slices.count > 1) throw UsageError("--sweep takes one slice: give --slices one number");
   const Index slice = settings.slices ? slices.first : recipe.depth / 2;
   const AxisParameter parameter = settings.sweep->parameter;
   std::vector<Plane> planes;
   for (const double value : values) {
-    Axis& axis = planes.emplace_back(Plane{recipe.chain.output().axis, slice - (recipe.depth - 1) / 2.0}).axis;
+    Plane& plane = planes.emplace_back(Plane{recipe.chain.output().axis, slice - (recipe.depth - 1) / 2.0});
+    Axis& axis = plane.axis;
     if (parameter == AxisParameter::center)
       axis.center += binned_position(value, settings.bin) - recipe.chain.binned().axis.center;
     if (parameter == AxisParameter::tilt) axis.tilt_deg = value;
     if (parameter == AxisParameter::roll) axis.roll_deg = value;
+    if (parameter == AxisParameter::source_distance)
+      axis.vergence = vergence_at(value, scan, settings) * static_cast<double>(settings.bin);
+    if (parameter != AxisParameter::center_row) continue;
+    // The slice stays the same part of the sample.
+    const double moved = binned_position(value, settings.bin) - axis.center_row;
+    axis.center_row += moved;
+    plane.z -= moved / Direction::at(axis.tilt_deg).cos;
   }
   return planes;
-}
-
-// Opposite views are the same only with an upright axis that sees both sides.
-double period_of(const Settings& settings, bool full_turn) {
-  return full_turn && (settings.tilt_deg != 0 || joins_half_turns(settings.half_acquisition)) ? 360 : 180;
-}
-
-// With the factor for the units.
-std::vector<double> weights_of(const ScanInfo& scan, const Settings& settings, bool full_turn,
-                               const Observer& observer) {
-  AngularWeights found = angular_weights(scan.angles_deg, period_of(settings, full_turn));
-  if (settings.tilt_deg != 0 && !full_turn)
-    observer.warn("the axis is tilted but the scan covers less than a full turn, so the volume will be distorted");
-  if (found.missing_deg > 0)
-    observer.warn(
-        concat("a wedge of ", rounded_text(found.missing_deg, 1),
-               " degrees has no projections: expect streaks, and values that are too low; --method tv does better"));
-  const double voxel = voxel_length(scan, settings);
-  for (double& weight : found.weights) weight /= voxel;
-  return std::move(found.weights);
 }
 
 // Streaks grow as the views fall below pi / 2 times the columns, but noise hides them for long.
@@ -84,8 +74,9 @@ VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double
 VolumeJob make_solver_job(const ScanInfo& scan, Recipe recipe, const SampleLook& look, const Observer& observer) {
   const Settings& settings = recipe.settings;
   IterativeSpec spec = make_iterative_spec(scan, recipe, look, observer);
-  const double period = period_of(settings, spec.solver.full_turn);
-  if (const double missing = angular_weights(scan.angles_deg, period).missing_deg; missing > 0)
+  const PairSpec& pair = spec.solver.pair;
+  check_source(pair.geometry, {Grid::centred(pair.side), -pair.depth / 2.0, pair.depth / 2.0}, scan, settings);
+  if (const double missing = missing_wedge_deg(scan, recipe, spec.solver.full_turn); missing > 0)
     observer.warn(concat("a wedge of ", rounded_text(missing, 1),
                          " degrees has no projections: edges that lie along it are inferred, not seen"));
   VolumeJob made{{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain,
@@ -142,7 +133,8 @@ void check_scan(const ScanInfo& scan, const Settings& settings) {
   check_bin(scan, settings);
 }
 
-VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
+VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
+  scan.angles_deg = angles_of(std::move(scan.angles_deg), pitch_of(scan, settings), settings);
   const bool full_turn = is_full_turn(scan.angles_deg);
   const Recipe recipe = make_chain(scan, settings, full_turn, observer);
   if (settings.method != MethodKind::fbp) return make_solver_job(scan, recipe, look, observer);
@@ -151,19 +143,21 @@ VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observe
   Steps slices = chosen_slices(settings, recipe.depth);
   std::vector<double> sweep = settings.sweep ? sweep_values(*settings.sweep) : std::vector<double>();
   std::vector<Plane> planes =
-      settings.sweep ? swept_planes(recipe, slices, sweep) : centred_planes(detector.axis, recipe.depth);
+      settings.sweep ? swept_planes(scan, recipe, slices, sweep) : centred_planes(detector.axis, recipe.depth);
   if (settings.sweep) slices = {0, std::ssize(sweep), 1};
   for (Plane& plane : planes) plane.weight = static_cast<float>(std::cos(radians(plane.axis.tilt_deg)));
 
   const Grid grid = grid_of(recipe);
-  const auto fbp =
-      std::make_shared<Fbp>(FbpSpec{detector,
-                                    Geometry(detector, scan.angles_deg),
-                                    {recipe.filter, weights_of(scan, recipe.settings, full_turn, observer)},
-                                    {settings.projector, settings.burst},
-                                    grid,
-                                    std::move(planes),
-                                    settings.sweep.has_value()});
+  const Geometry geometry(detector, scan.angles_deg);
+  for (const Plane& plane : planes) check_source(geometry.about(plane.axis), {grid, plane.z, plane.z}, scan, settings);
+  const auto fbp = std::make_shared<Fbp>(FbpSpec{detector,
+                                                 geometry,
+                                                 filtering_of(scan, recipe, full_turn, observer),
+                                                 {settings.projector, settings.burst},
+                                                 grid,
+                                                 std::move(planes),
+                                                 settings.sweep.has_value(),
+                                                 recipe.window});
   Job job{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain, fbp, slices, settings.dtype};
   VolumeInfo volume = describe_volume(job, recipe.settings, std::move(sweep));
   return {std::move(job), fbp, std::move(volume), full_turn};

@@ -16,9 +16,9 @@ struct VolumeJob {
   std::shared_ptr<const StrengthSearch> strength_search;  // If the job still lacks its strength.
 };
 
-// The settings must have a centre. The observer hears of doubtful geometry.
-VolumeJob make_job(const ScanInfo& scan, const Settings& settings, const Observer& observer = {},
-                   const SampleLook& look = {});
+// The settings must have a centre. The observer hears of doubtful geometry. The job's angles are in the sense of the
+// settings.
+VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer = {}, const SampleLook& look = {});
 
 // Refuses a scan that contradicts itself, is too large, or has angles that make no sense.
 void check_scan(const ScanInfo& scan, const Settings& settings);

@@ -18,7 +18,7 @@ Index usual_iterations(MethodKind method, bool has_gaps) {
 }
 
 bool has_unseen_directions(const PairSpec& pair) {
-  return !pair.upright || angular_weights(pair.geometry.orbit()->angles_deg, 180).missing_deg > 0;
+  return pair.detector.axis.tilt_deg != 0 || angular_weights(pair.geometry.angles_deg(), 180).missing_deg > 0;
 }
 
 // Columns on each side of the slice, for all that the detector sees.
@@ -29,8 +29,23 @@ Index margin_for(const Recipe& recipe, const SampleLook& look) {
   const bool passes = !joins_half_turns(recipe.settings.half_acquisition) ? look.passes_left || look.passes_right
                       : left > right                                      ? look.passes_left
                                                                           : look.passes_right;
-  const double radius = std::max(left, right) * (passes ? wide_sample_factor : 1);
+  // The corners stay clear of a source.
+  const double radius = std::min(std::max(left, right) * (passes ? wide_sample_factor : 1), 0.6 / binned.axis.vergence);
   return std::max<Index>(std::llround(radius - static_cast<double>(recipe.side) / 2), 0);
+}
+
+// Slices at each end of the volume, for the rays that leave it where the sample goes on.
+Index slices_beyond(const Recipe& recipe, const Geometry& geometry, Index side, const SampleLook& look) {
+  const Detector& detector = recipe.chain.output();
+  const Axis& axis = detector.axis;
+  if (axis.pitch == 0 && (axis.tilt_deg != 0 || axis.vergence == 0)) {
+    if (!look.passes_an_end || recipe.settings.depth) return 0;
+    return static_cast<Index>(
+        std::ceil(std::min(side / 2.0 * std::abs(std::tan(radians(axis.tilt_deg))), recipe.depth / 2.0)));
+  }
+  const double seen = std::max(axis.center_row, detector.rows - 1 - axis.center_row) / Direction::at(axis.tilt_deg).cos;
+  const double height = geometry.travel() / 2 + seen * (1 + (look.passes_an_end ? side / 2.0 * axis.vergence : 0));
+  return std::max<Index>(static_cast<Index>(std::ceil(height - (recipe.depth - 1) / 2.0 - 1e-9)), 0);
 }
 
 void settle_positive(Settings& settings, const SampleLook& look, const Observer& observer) {
@@ -49,13 +64,9 @@ IterativeSpec make_iterative_spec(const ScanInfo& scan, Recipe& recipe, const Sa
   Settings& settings = recipe.settings;
   const Detector& detector = recipe.chain.output();
   const Index margin = margin_for(recipe, look), side = recipe.side + 2 * margin;
-  // Tilted rays through the first and last rows leave the volume, where a tall sample goes on.
-  const Index more_slices = look.passes_an_end && !settings.depth
-                                ? static_cast<Index>(std::ceil(std::min(
-                                      side / 2.0 * std::abs(std::tan(radians(settings.tilt_deg))), recipe.depth / 2.0)))
-                                : 0;
-  PairSpec pair{detector, Geometry(detector, scan.angles_deg), side, recipe.depth + 2 * more_slices,
-                rows_are_planes(detector, recipe.depth)};
+  const Geometry geometry(detector, scan.angles_deg);
+  const Index more_slices = slices_beyond(recipe, geometry, side, look);
+  PairSpec pair{detector, geometry, side, recipe.depth + 2 * more_slices, rows_are_planes(detector, recipe.depth)};
   settle_positive(settings, look, observer);
   // With a transpose that is only nearly right, the finest noise grows slowly unless something damps it.
   // And mlem's huge ratios, of rays that only graze the volume, reach voxels that they never met.

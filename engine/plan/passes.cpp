@@ -97,11 +97,11 @@ Passes plan_passes(const Job& given, const Kept& kept) {
   return {std::nullopt, std::move(pass), peak};
 }
 
-RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine,
+RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool searches, const Machine& machine,
                  const std::optional<Job>& strength) {
   const ScanInfo& scan = volume.scan;
   Kept kept{volume.raw_rows(), 0, machine};
-  if (finds_axis || range || strength) {
+  if (searches || range || strength) {
     const Index rows = should_cache_all(scan, machine) ? scan.rows : 0;
     kept = {{0, scan.rows}, rows, machine.less(cache_of(scan, rows))};
   }
@@ -110,7 +110,7 @@ RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_
     const Machine rest = machine.less(cache_of(scan, scan.rows));
     if (try_plan(with_cheap_rows(volume), rest, kept.reference_rows)) kept = {kept.reference_rows, scan.rows, rest};
   }
-  RunPlan plan{kept, finds_axis, std::nullopt, plan_passes(volume, kept)};
+  RunPlan plan{kept, false, std::nullopt, plan_passes(volume, kept)};
   if (strength) plan.strength = plan_passes(*strength, kept);
   if (range) plan.range = plan_passes(*range, kept);
   return plan;

@@ -50,7 +50,7 @@ struct RunPlan {
 };
 
 // `kept` does not depend on the axis that a search finds, so a plan from before the search serves until then.
-RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool finds_axis, const Machine& machine,
+RunPlan plan_run(const Job& volume, const std::optional<Job>& range, bool searches, const Machine& machine,
                  const std::optional<Job>& strength = {});
 
 }  // namespace hst

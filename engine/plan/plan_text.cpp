@@ -15,6 +15,7 @@ std::string pass_text(const Pass& pass, std::span<Backend* const> devices) {
                  " at a time");
   text +=
       concat("\nreading:   ", count_text(std::ssize(bands), "band"), " of up to ", count_text(plan.band_rows, "row"));
+  if (job.method->traits().follows_helix) text += ", of the projections that see each";
   if (cached_rows > 0) text += concat(", through a cache of ", count_text(cached_rows, "decoded row"));
   text += concat("\nthreads:   ", plan.loads.threads, " reading, ", plan.slabs.threads, " writing");
   text += concat("\nmemory:    ", size_text(machine.host_share_of(plan.footprint)), " of ",

@@ -77,12 +77,15 @@ class Planner {
     // Whole groups of the projector. Thick slabs waste less on shared rows, but writing overlaps only if there are
     // several.
     const Index group = !plan_.machine.device.is_gpu ? 32 : traits_.planes_are_rows && count >= 512 ? 128 : 64;
+    // The memory must not grow with a helix's length. Each slab decodes the frames that it needs.
+    if (traits_.follows_helix)
+      return std::min(count, round_up(job_.scan.block_rows > 64 ? shared_rows_ + 1 : shared_rows_ / 8 + 1, group));
     return std::min(count, round_up(std::clamp(4 * shared_rows_, group, std::max(group, count / 6)), group));
   }
 
   bool cut() {
     // Each batch touches the whole slab once more, so a thinner slab is better than a tiny batch.
-    const Index enough = traits_.planes_are_rows ? 128 : 32;
+    const Index enough = std::min<Index>(traits_.planes_are_rows ? 128 : 32, plan_.approach.most_batch);
     const Index halos = 2 * traits_.halo;
     for (Index planes = preferred_slab_planes(); planes >= 1;
          planes = planes > 64 ? round_up((planes + halos) / 2, 32) - halos : planes / 2)
@@ -104,7 +107,8 @@ class Planner {
     const BatchSizes sizes(plan_.approach.groups, job_.chain.needs_all_projections());
     if (!fits_with(sizes.with(enough))) return false;
     const Index wanted = plan_.approach.batch_bytes / (plan_.band_rows * job_.scan.columns * bytes_of<float>);
-    const Index most = sizes.with(std::max({wanted, enough, plan_.approach.least_batch, job_.scan.block_projections}));
+    const Index useful = std::min(std::max(wanted, plan_.approach.least_batch), plan_.approach.most_batch);
+    const Index most = sizes.with(std::max({useful, enough, job_.scan.block_projections}));
     return fits_with(sizes.evened(largest_where(sizes.with(enough), most, fits_with)));
   }
 
@@ -112,7 +116,7 @@ class Planner {
   void widen_bands() {
     const Index all_rows = job_.raw_rows().size();
     const Index rows_touched = slab_count() * (plan_.band_rows + job_.scan.block_rows - 1);
-    if (slab_count() == 1 || rows_touched < all_rows + all_rows / 2) return;
+    if (slab_count() == 1 || traits_.follows_helix || rows_touched < all_rows + all_rows / 2) return;
     Plan wide = plan_;
     wide.loads.slots = plan_.batch_count();
     const auto fits_with = [&](Index band_rows) {

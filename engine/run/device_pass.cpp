@@ -8,8 +8,8 @@ namespace hst {
 namespace {
 
 LoadList loads_of(const Job& job, const Plan& plan, const std::vector<Band>& bands) {
-  LoadList loads;
-  for (const Band& band : bands) loads.bands.push_back(band.rows);
+  LoadList loads{.rows = [&](Index band, Index batch) { return job.raw_rows(bands[band], plan, batch); }};
+  for (const Band& band : bands) loads.bands.push_back(band.batches);
   for (Index number = 0; number < plan.batch_count(); ++number) {
     // An absent member has no weight, so any projection can stand in for it.
     Index last = 0;
@@ -35,35 +35,33 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
   times.add("set up", watch.lap());
 
   PassCounts counts;
-  const Index batches = plan.batch_count();
-  std::atomic<Index> plane_batches = 0, planes_built = 0, planes_in_hand = 0;
+  std::atomic<Index> planes_summed = 0, planes_built = 0, planes_in_hand = 0;
   SolveWatch solves{run.sink != nullptr ? run.sink->checkpoint_folder() : "",
                     job.shape().size() * sample_bytes(job.type)};
   const auto compute = [&] {
     // Made here, so that the first loads are read while the FFT is planned.
     Stopwatch planning;
     Arena own(plan.machine, &backend);
-    const Index first = bands.empty() ? 0 : slices.runs().front().begin;
-    SlabBuilder builder(own, job, plan, references, first > 0 ? job.rows_for({0, first}).front().end : 0, &solves);
+    SlabBuilder builder(own, job, plan, references, bands.empty() ? 0 : slices.runs().front().begin, &solves);
     times.add("set up", planning.lap());
     Index first_load = 0;
     for (const Band& band : bands) {
       for (const Slab& slab : band.slabs) {
         std::byte* slot = pipeline.writer().wait_for_slot();
         planes_in_hand = slab.planes.size();
-        for (Index batch = 0; batch < batches; ++batch) {
-          builder.add(pipeline.loader().wait_for(first_load + batch), band, batch, slab, slot,
+        for (Index i = 0; i < band.batches.size(); ++i) {
+          builder.add(pipeline.loader().wait_for(first_load + i), band, band.batches.begin + i, slab, slot,
                       pipeline.group().stop_token(), times);
           pipeline.group().throw_if_stopped();  // The batch may be unfinished.
           if (&slab == &band.slabs.back()) pipeline.loader().release();
-          plane_batches += slab.planes.size();
+          planes_summed = planes_built + slab.planes.size() * (i + 1) / band.batches.size();
         }
         solves.iteration = 0;
         planes_built += slab.planes.size();
         builder.finish(slab, slot, run.scale);
         pipeline.writer().submit(slab.planes);
       }
-      first_load += batches;
+      first_load += band.batches.size();
     }
     counts = builder.counts();
   };
@@ -81,7 +79,7 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
       return observer.progress(most_done, total);
     }
     // A thick slab is long in the making, so what is computed counts for half.
-    observer.progress(done_before + (plane_batches / batches + pipeline.writer().planes_written()) / 2, total);
+    observer.progress(done_before + (planes_summed + pipeline.writer().planes_written()) / 2, total);
   };
   pipeline.run(compute, supervise, times);
   observer.progress(total, total);

@@ -110,7 +110,8 @@ std::vector<Index> find_beamless(const Profiles& profiles, const std::vector<dou
   return sorted_once(std::move(found));
 }
 
-std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input) {
+std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input,
+                              bool is_helix) {
   std::vector<Index> found;
   if (input != InputKind::attenuation) {
     Course(profiles, angles_deg, brightness_of).add_dips(0.7, found);
@@ -120,8 +121,9 @@ std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double
   }
   const Course contrast(profiles, angles_deg, contrast_of);
   contrast.add_dips(0.2, found);
-  contrast.add_absences(
-      0.2, [&](Index k) { return is_at_edge(profiles[k]); }, found);
+  if (!is_helix)
+    contrast.add_absences(
+        0.2, [&](Index k) { return is_at_edge(profiles[k]); }, found);
   return sorted_once(std::move(found));
 }
 

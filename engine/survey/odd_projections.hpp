@@ -11,7 +11,9 @@ namespace hst {
 // Those with next to no light, however many. The profiles hold transmissions.
 std::vector<Index> find_beamless(const Profiles& profiles, const std::vector<double>& angles_deg);
 
-// A few in a row that are far darker or brighter than those about them, and any that show nothing.
-std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input);
+// A few in a row that are far darker or brighter than those about them, and any that show nothing. In a helix
+// the sample may end.
+std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input,
+                              bool is_helix);
 
 }  // namespace hst

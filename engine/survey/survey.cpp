@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/beam_path.hpp"
 #include "engine/references/flat_course.hpp"
 #include "engine/survey/beam_course.hpp"
 #include "engine/survey/beam_map.hpp"
@@ -43,6 +44,7 @@ FrameSurvey::FrameSurvey(const ScanInfo& scan, const Source& reader, const Setti
       machine_(std::move(machine)),
       probe_(settings.input, machine_, observer),
       normalize_(settings.normalize),
+      is_helix_(pitch_of(scan, settings) != 0),
       mends_{.lost_projections = projections_left_out(scan, settings),
              .lists_bad_pixels = settings.repair == Repair::on},
       scan_(scan, reader, mends_) {
@@ -112,14 +114,23 @@ void FrameSurvey::judge_projections(bool repairs) {
   // Among fewer, none stands out.
   const bool judges = repairs && scan_.info().projections >= 8;
   if (judges && probe_.input() != InputKind::attenuation)
-    lose(find_beamless(profiles, scan_.info().angles_deg), "as they are blank or have no beam");
+    lose(find_beamless(profiles, sequence()), "as they are blank or have no beam");
   if (normalize_ == Normalize::air) follow_air();
   if (normalize_ == Normalize::automatic || normalize_ == Normalize::monitor) follow_monitor(profiles);
   if (!scan_.info().monitor.projections.empty()) profiles = with_monitor(std::move(profiles), scan_.info());
   if (judges)
-    lose(find_blank(profiles, scan_.info().angles_deg, probe_.input()),
+    lose(find_blank(profiles, sequence(), probe_.input(), is_helix_),
          "as they show no sample, or a beam unlike their neighbours'");
   if (normalize_ == Normalize::automatic) warn_of_unsteady_beam(profiles);
+  profiles_ = std::move(profiles);
+}
+
+// Angles by which alike projections follow each other. The turns of a helix are not alike, so they are made one.
+std::vector<double> FrameSurvey::sequence() const {
+  std::vector<double> angles = scan_.info().angles_deg;
+  for (Index k = 0; k < std::ssize(angles) && is_helix_; ++k)
+    angles[k] = 360.0 * static_cast<double>(k) / static_cast<double>(angles.size());
+  return angles;
 }
 
 void FrameSurvey::follow_air() {

@@ -20,6 +20,9 @@ class FrameSurvey {
   // What `auto` has come to.
   Normalize normalize() const { return normalize_; }
 
+  // Of a few rows, mostly the middle ones. Empty if nothing needed them.
+  const Profiles& profiles() const { return profiles_; }
+
   bool passes_near_edge(double center) const;
   SampleLook look() const;
 
@@ -31,6 +34,7 @@ class FrameSurvey {
   void follow_monitor(const Profiles& profiles);
   void follow_air();
   void warn_of_unsteady_beam(const Profiles& profiles) const;
+  std::vector<double> sequence() const;
   std::vector<Index> telling_rows() const;
   std::vector<Index> spread_rows(Index count) const;
 
@@ -40,9 +44,11 @@ class FrameSurvey {
   Machine machine_;
   Probe probe_;
   Normalize normalize_;
+  bool is_helix_;
   Mends mends_;
   MendedScan scan_;
   std::vector<Index> lit_rows_;  // Empty if the flats show no beam.
+  Profiles profiles_;
 };
 
 }  // namespace hst

@@ -77,4 +77,33 @@ std::vector<Blend> half_turn_views(std::span<const double> angles_deg, Index cou
   return views;
 }
 
+EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_helix) {
+  EvenViews even{.is_closed = !is_helix && is_full_turn(angles_deg)};
+  const CoveredArc arc = CoveredArc::of(angles_deg);
+  std::vector<std::pair<double, Index>> stops;
+  for (const double angle : angles_deg) stops.emplace_back(is_helix ? angle : arc.along(angle), stops.size());
+  std::ranges::sort(stops);
+  if (even.is_closed) stops.emplace_back(stops.front().first + 360, stops.front().second);
+  const double span = stops.back().first - stops.front().first;
+  const double own_step =
+      std::max(span / static_cast<double>(stops.size() - 1), std::min(typical_step(angles_deg), 24.0));
+  // Whole steps of the scan need no blending.
+  even.step_deg =
+      own_step * std::ceil((is_helix ? std::min(span, 540.0) : span) / own_step / static_cast<double>(most));
+  Index count = std::min(static_cast<Index>(span / even.step_deg + 1.01), most);
+  if (even.is_closed) even.step_deg = 360.0 / static_cast<double>(count = std::llround(360 / even.step_deg));
+  const double spare = even.is_closed ? 0 : std::max(span - static_cast<double>(count - 1) * even.step_deg, 0.0);
+  for (Index k = 0; k < count; ++k) {
+    const double angle =
+        stops.front().first + own_step * std::floor(spare / 2 / own_step) + static_cast<double>(k) * even.step_deg;
+    const auto next = std::partition_point(stops.begin() + 1, stops.end() - 1,
+                                           [&](auto stop) { return stop.first < angle; }),
+               previous = next - 1;
+    const double share = (angle - previous->first) / std::max(next->first - previous->first, 1e-9);
+    even.views.push_back({(share > 0.98 ? next : previous)->second, (share < 0.02 ? previous : next)->second,
+                          std::clamp(share, 0.0, 1.0)});
+  }
+  return even;
+}
+
 }  // namespace hst

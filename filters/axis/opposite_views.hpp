@@ -26,4 +26,12 @@ OppositeViews opposite_views(std::span<const double> angles_deg, Index most_pair
 // `count` views at even steps over the scan's first half turn.
 std::vector<Blend> half_turn_views(std::span<const double> angles_deg, Index count);
 
+// Views at even steps: all round a full turn, along a shorter arc, or through the middle turns of a helix.
+struct EvenViews {
+  std::vector<Blend> views;
+  double step_deg = 0;
+  bool is_closed = false;  // The first follows the last.
+};
+EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_helix);
+
 }  // namespace hst

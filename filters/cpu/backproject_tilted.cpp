@@ -1,4 +1,4 @@
-// Backprojection for any geometry.
+// Backprojection for any orbit.
 #include <algorithm>
 
 #include "filters/cpu/operations.hpp"
@@ -137,7 +137,7 @@ class TiltedBackprojector final : public Backprojector {
     Backprojection part = job;
     for (Range rest{0, std::ssize(directions)}; !rest.empty(); part.cumulate = true) {
       const Range angles = rest.piece(0, staging::cpu_burst);
-      const Burst burst{transpose(job.projections.planes(angles)),
+      const Burst burst{turn_on_side(queue_, job.projections.planes(angles), images_, margin),
                         std::span(directions).subspan(angles.begin, angles.size())};
       queue_.for_each(Tile::count(job.grid) * layers, [&](auto lanes, Index task, int) {
         if (job.stop.stop_requested()) return;
@@ -155,21 +155,6 @@ class TiltedBackprojector final : public Backprojector {
       });
       rest.begin = angles.end;
     }
-  }
-
-  View<const float> transpose(View<const float> projections) {
-    const Shape shape = projections.shape;
-    const auto to = images_.view<float>(
-        {shape.planes, shape.columns + 2 * staging::cpu_margin, shape.rows + 2 * staging::cpu_margin});
-    constexpr Index block = 16;
-    queue_.threads.for_each(shape.planes, [&](Index k, int) {
-      std::fill_n(to.row(k, 0), to.plane_stride, 0.0F);
-      for (Index first = 0; first < shape.columns; first += block)
-        for (Index v = 0; v < shape.rows; ++v)
-          for (Index u = first; u < std::min(first + block, shape.columns); ++u)
-            to(k, margin + u, margin + v) = projections(k, v, u);
-    });
-    return to;
   }
 
   Queue& queue_;

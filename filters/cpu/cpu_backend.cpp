@@ -44,6 +44,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Fft> plan_fft(const FftShape& shape) override { return cpu::plan_fft(*queue_, shape); }
   std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) override {
     if (spec.projector != Projector::exact) throw UsageError("the CPU has only the exact projector");
+    if (spec.by_poses) return cpu::make_posed_backprojector(*queue_, spec);
     return spec.upright ? cpu::make_upright_backprojector(*queue_, spec)
                         : cpu::make_tilted_backprojector(*queue_, spec);
   }

@@ -13,6 +13,7 @@ void sort_columns(Queue& queue, const SortJob& job);
 std::unique_ptr<Fft> plan_fft(Queue& queue, const FftShape& shape);
 std::unique_ptr<Backprojector> make_upright_backprojector(Queue& queue, const BackprojectorSpec& spec);
 std::unique_ptr<Backprojector> make_tilted_backprojector(Queue& queue, const BackprojectorSpec& spec);
+std::unique_ptr<Backprojector> make_posed_backprojector(Queue& queue, const BackprojectorSpec& spec);
 std::unique_ptr<ForwardProjector> make_forward_projector(Queue& queue, const ForwardSpec& spec);
 
 }  // namespace hst::cpu

@@ -1,8 +1,10 @@
 // How the CPU projectors cut a slice into tasks, and store their sums.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
+#include "filters/cpu/queue.hpp"
 #include "filters/project/backprojector.hpp"
 
 namespace hst::cpu {
@@ -42,6 +44,21 @@ inline void interleave_rows(View<const float> rows, float* to, Index group) {
       const Range some = columns.piece(block, 16);
       for (Index u = some.begin; u < some.end; ++u) to[u * group + row] = rows(0, row, u);
     }
+}
+
+// Copies projections into `room` as [angle][column][row], with `margin` zeros all round.
+inline View<const float> turn_on_side(Queue& queue, View<const float> projections, const Buffer& room, Index margin) {
+  const Shape shape = projections.shape;
+  const auto to = room.view<float>({shape.planes, shape.columns + 2 * margin, shape.rows + 2 * margin});
+  constexpr Index block = 16;
+  queue.threads.for_each(shape.planes, [&](Index k, int) {
+    std::fill_n(to.row(k, 0), to.plane_stride, 0.0F);
+    for (Index first = 0; first < shape.columns; first += block)
+      for (Index v = 0; v < shape.rows; ++v)
+        for (Index u = first; u < std::min(first + block, shape.columns); ++u)
+          to(k, margin + u, margin + v) = projections(k, v, u);
+  });
+  return to;
 }
 
 // `sums` is [tile_side][tile_side][depth], for the planes from `planes.begin` on.

@@ -87,6 +87,14 @@ struct Vectors {
     return below + fraction * (above - below);
   }
 
+  // The same for one table over both vectors, at positions from 0 to below its last entry.
+  static Floats interpolate(const Pair& table, Floats positions) {
+    const Ints whole = __builtin_convertvector(positions, Ints);
+    const Floats fraction = positions - __builtin_convertvector(whole, Floats);
+    const Floats below = permute(table, whole), above = permute(table, whole + 1);
+    return below + fraction * (above - below);
+  }
+
  private:
   template <int... i>
   static Pair zip(Floats a, Floats b, std::integer_sequence<int, i...> /*lanes*/) {
@@ -104,6 +112,14 @@ struct Vectors {
     return __builtin_shufflevector(first, second, places...);
 #else
     return __builtin_shuffle(first, second, Ints{places...});
+#endif
+  }
+
+  static Floats permute(const Pair& table, Ints places) {
+#ifdef __clang__
+    return (places & lanes) == 0 ? permute(table.first, places) : permute(table.second, places);
+#else
+    return __builtin_shuffle(table.first, table.second, places);
 #endif
   }
 

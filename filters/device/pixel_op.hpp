@@ -16,6 +16,11 @@
 #else
 #define HST_UNROLL _Pragma("GCC unroll 4")
 #endif
+#ifdef __CUDA_ARCH__
+#define HST_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define HST_KEEP_LOOP
+#endif
 
 namespace hst {
 

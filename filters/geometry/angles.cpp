@@ -49,6 +49,17 @@ AngleGroups group_by(std::span<const double> angles, const Symmetry& symmetry, d
   return groups;
 }
 
+CoveredArc widest_gap(std::span<const double> angles_deg) {
+  std::vector<double> reduced(angles_deg.size());
+  std::transform(angles_deg.begin(), angles_deg.end(), reduced.begin(),
+                 [](double angle) { return reduced_angle(angle, 360); });
+  std::sort(reduced.begin(), reduced.end());
+  CoveredArc widest{reduced.back(), reduced.front() + 360 - reduced.back()};
+  for (std::size_t k = 1; k < reduced.size(); ++k)
+    if (const double gap = reduced[k] - reduced[k - 1]; gap > widest.length_deg) widest = {reduced[k - 1], gap};
+  return widest;
+}
+
 }  // namespace
 
 double reduced_angle(double angle_deg, double period_deg) {
@@ -105,14 +116,22 @@ AngularWeights angular_weights(std::span<const double> angles_deg, double period
 }
 
 bool is_full_turn(std::span<const double> angles_deg) {
-  std::vector<double> reduced(angles_deg.size());
-  std::transform(angles_deg.begin(), angles_deg.end(), reduced.begin(),
-                 [](double angle) { return reduced_angle(angle, 360); });
-  std::sort(reduced.begin(), reduced.end());
-  double widest = reduced.front() + 360 - reduced.back();
-  for (std::size_t k = 1; k < reduced.size(); ++k) widest = std::max(widest, reduced[k] - reduced[k - 1]);
   // A few dropped frames do not make it another kind of scan.
-  return widest <= std::clamp(3 * 360.0 / static_cast<double>(reduced.size()), 20.0, 120.0);
+  return widest_gap(angles_deg).length_deg <=
+         std::clamp(3 * 360.0 / static_cast<double>(angles_deg.size()), 20.0, 120.0);
+}
+
+CoveredArc CoveredArc::of(std::span<const double> angles_deg) {
+  const CoveredArc gap = widest_gap(angles_deg);
+  const double step =
+      std::min(typical_step(angles_deg), 4 * (360 - gap.length_deg) / static_cast<double>(angles_deg.size()));
+  return {gap.start_deg + gap.length_deg - step / 2, std::min(360 - gap.length_deg + step, 360.0)};
+}
+
+AngularWeights weights_along(std::span<const double> angles_deg, double length_deg) {
+  AngularWeights found = angular_weights(angles_deg, length_deg);
+  for (double& weight : found.weights) weight *= length_deg / 180;
+  return found;
 }
 
 std::vector<double> unwrapped(std::vector<double> angles_deg) {

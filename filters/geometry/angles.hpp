@@ -22,11 +22,22 @@ double typical_step(std::span<const double> angles_deg);
 
 bool is_full_turn(std::span<const double> angles_deg);
 
-// The angles of a stage that counts each turn anew, such as from 0 to 360, as a count through all turns.
-std::vector<double> unwrapped(std::vector<double> angles_deg);
-
 // In [0, period).
 double reduced_angle(double angle_deg, double period_deg);
+
+// The part of the circle that the angles cover, with half a step beyond each end.
+struct CoveredArc {
+  double start_deg = 0, length_deg = 360;
+
+  static CoveredArc of(std::span<const double> angles_deg);
+  double along(double angle_deg) const { return reduced_angle(angle_deg - start_deg, 360); }
+};
+
+// For angles that run once from 0 to `length_deg`: the radians that each covers.
+AngularWeights weights_along(std::span<const double> angles_deg, double length_deg);
+
+// The angles of a stage that counts each turn anew, such as from 0 to 360, as a count through all turns.
+std::vector<double> unwrapped(std::vector<double> angles_deg);
 
 // Turning a voxel and the angle by the same amount leaves the detector position unchanged. A texel can therefore hold
 // projections that are 90 or 180 degrees apart, and one fetch serves as many voxels.
@@ -50,5 +61,8 @@ struct AngleGroups {
 
 // The grouping that needs the fewest fetches, with at most `most_members` in a group.
 AngleGroups group_angles(std::span<const double> angles_deg, double tolerance_deg, Index most_members);
+
+// A member may be off by the angle that moves the edge of such a slice by the texture unit's own step.
+inline double texel_tolerance_deg(Index side) { return degrees(2.0 / 256 / static_cast<double>(side)); }
 
 }  // namespace hst

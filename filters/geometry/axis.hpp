@@ -15,6 +15,14 @@ constexpr double degrees(double radians) { return radians * (180 / std::numbers:
 struct Axis {
   double center = 0, center_row = 0;
   double tilt_deg = 0, roll_deg = 0;
+  double vergence = 0;  // 1 over the distance to the source, whose central ray meets the centre; 0 in a parallel beam.
+  double pitch = 0;     // How far the sample rises in a turn.
+
+  // A parallel beam, and a sample that only turns.
+  bool is_orbit() const { return vergence == 0 && pitch == 0; }
+  // Each ray then stays in one slice.
+  bool is_level() const { return vergence == 0 && tilt_deg == 0; }
+  bool operator==(const Axis&) const = default;
 };
 
 // Projections as one stage gives them to the next.
@@ -81,10 +89,11 @@ struct Affine {
   bool operator==(const Affine&) const = default;
 };
 
-// From a plane to the detector's column u and row v.
+// From a plane to the detector's column u and row v, in an orbit.
 struct PlaneMap {
   Affine<double> u, v;
   float weight;
+  double z;
 
   bool operator==(const PlaneMap&) const = default;
   static PlaneMap of(const Plane& plane) {
@@ -92,7 +101,8 @@ struct PlaneMap {
     const double height = plane.z * tilt.cos;
     return {{plane.axis.center - height * roll.sin, roll.cos, -tilt.sin * roll.sin},
             {plane.axis.center_row + height * roll.cos, roll.sin, tilt.sin * roll.cos},
-            plane.weight};
+            plane.weight,
+            plane.z};
   }
 };
 

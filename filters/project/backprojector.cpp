@@ -51,13 +51,12 @@ Index BackprojectorSpec::tensor_sinogram_bytes() const {
 Footprint BackprojectorSpec::footprint(bool on_gpu) const {
   const auto [angles, rows, columns] = projections;
   if (!on_gpu) {
-    const Index bins = columns + 2 * staging::cpu_margin;
+    const Index margins = 2 * (by_poses ? staging::cpu_pose_margin : staging::cpu_margin), bins = columns + margins;
     return {bins * bytes_of<float> *
-            (upright ? angles * staging::cpu_group(planes)
-                     : std::min(angles, staging::cpu_burst) * (rows + 2 * staging::cpu_margin))};
+            (upright ? angles * staging::cpu_group(planes) : std::min(angles, staging::cpu_burst) * (rows + margins))};
   }
   constexpr Index scale_bytes = bytes_of<Statistics> + bytes_of<float>;
-  const Index tables = angles * bytes_of<Direction> + planes * bytes_of<PlaneMap>;
+  const Index tables = angles * (by_poses ? bytes_of<PosedView> : bytes_of<Direction>)+planes * bytes_of<PlaneMap>;
   if (projector == Projector::tensor) return {tables + planes * scale_bytes + tensor_sinogram_bytes()};
   if (projector != Projector::texture) return {tables};
   const Index height = std::min(rows, max_texture_side), width = std::min(columns, max_texture_side);
@@ -73,7 +72,8 @@ void Backprojector::run(const Backprojection& job) {
     if (!holds) throw UsageError(concat("backprojection: ", what));
   };
   require(given.size() > 0 && job.volume.shape.size() > 0, "the projections or the volume are empty");
-  require(given.planes == std::ssize(job.angles_deg), "each projection needs one angle");
+  require(given.planes == (spec_.by_poses ? std::ssize(job.views) : std::ssize(job.angles_deg)),
+          "each projection needs one angle");
   require(job.volume.shape == Shape{std::ssize(job.planes), job.grid.rows, job.grid.columns},
           "the volume does not have the shape of its planes and grid");
   require(given.planes <= most.planes && given.rows <= most.rows && given.columns <= most.columns &&

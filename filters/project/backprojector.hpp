@@ -7,6 +7,8 @@
 
 #include "filters/device/machine.hpp"
 #include "filters/geometry/angles.hpp"
+#include "filters/geometry/helix.hpp"
+#include "filters/geometry/pose.hpp"
 #include "hst/choices.hpp"
 #include "hst/view.hpp"
 
@@ -30,6 +32,8 @@ struct BackprojectorSpec {
   // For an upright job: Joseph's weights in place of linear interpolation, which makes it the forward projector's
   // transpose.
   bool joseph = false;
+  // Jobs have a pose for each projection, in place of angles and axes.
+  bool by_poses = false;
 
   Index texture_layers() const;
   Index tensor_group(Index slices) const;
@@ -47,8 +51,13 @@ HST_HD inline float joseph_weight(float distance, float slope) {
   return weight > 0 ? weight : 0;
 }
 
+struct PosedView {
+  Pose pose;
+  float turn = 0;  // In a helix.
+};
+
 // volume = (cumulate ? volume : 0) + norm_factor * weight * the sum over the projections, each sampled bilinearly and
-// zero outside.
+// zero outside. With poses, each sample is divided by w squared, and multiplied by its share in a helix.
 struct Backprojection {
   View<const float> projections;
   // One for each projection. With a symmetry, the projections are the first members of all groups, then the second
@@ -60,6 +69,9 @@ struct Backprojection {
   bool cumulate = false;
   float norm_factor = 1;
   std::stop_token stop;  // The CPU, where a call can take long, then leaves the volume unfinished.
+
+  std::span<const PosedView> views;  // Like the angles.
+  TurnSharing sharing;
 };
 
 class Backprojector {
@@ -85,7 +97,7 @@ std::vector<PlaneMap> maps_of(std::span<const Plane> planes);
 namespace staging {
 
 // Zeros on each side of a row, so that the inner loops need no bounds check.
-inline constexpr Index cpu_margin = 20, tensor_margin = 48;
+inline constexpr Index cpu_margin = 20, cpu_pose_margin = 32, tensor_margin = 48;
 
 // Slices that share their interpolation weights. Few slices take narrow groups, so that they cost less than many.
 constexpr Index cpu_group(Index slices) { return slices <= 3 ? 1 : slices <= 8 ? 8 : slices <= 16 ? 16 : 32; }

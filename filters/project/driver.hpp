@@ -6,6 +6,7 @@
 #include "filters/device/arena.hpp"
 #include "filters/geometry/geometry.hpp"
 #include "filters/project/backprojector.hpp"
+#include "filters/project/unwind.hpp"
 
 namespace hst {
 
@@ -25,7 +26,7 @@ struct ProjectionBatch {
   Index first_row = 0, row_step = 1;  // Only an upright projector takes a step.
 };
 
-// Each plane has its own axis, which with an orbit takes the place of the geometry's.
+// Each plane has its own axis, which takes the place of the geometry's.
 struct PlaneStack {
   Grid grid;
   std::span<const Plane> planes;
@@ -34,20 +35,25 @@ struct PlaneStack {
 
 class ProjectorDriver {
  public:
-  // Without an orbit, only the spec's sizes matter.
-  ProjectorDriver(Arena& arena, Geometry geometry, const BackprojectorSpec& spec);
+  // With a window, the turns of a helix share their weights. An upright projector takes a helix only then.
+  ProjectorDriver(Arena& arena, Geometry geometry, BackprojectorSpec spec,
+                  const std::optional<TurnWindow>& window = {});
 
   // Sets the planes to the sum over the batch times `scaling`, or adds that. It only joins the queue.
   void run(const ProjectionBatch& batch, const PlaneStack& stack, bool cumulate, float scaling = 1,
            const std::stop_token& stop = {}) const;
 
  private:
-  void run_by_poses(const ProjectionBatch& batch, const PlaneStack& stack, bool cumulate, float scaling) const;
+  void run_orbit(const ProjectionBatch& batch, Backprojection job) const;
+  void run_unwound(const ProjectionBatch& batch, Backprojection job) const;
+  void run_by_poses(const ProjectionBatch& batch, Backprojection job) const;
 
   Backend* backend_;
   Geometry geometry_;
+  std::optional<TurnWindow> window_;
   Backprojector* projector_ = nullptr;
-  Allocation<Pose> poses_;
+  Allocation<float> unwound_;
+  Allocation<LiftedView> lifts_;
 };
 
 }  // namespace hst

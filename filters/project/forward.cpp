@@ -20,8 +20,9 @@ Footprint ForwardSpec::footprint() const {
     return {2 * staging::lined_pixels(side) * staging::lined_slices(planes) * bytes_of<Half> +
             staging::padded_views(views) * bytes_of<LineWalk> + planes * (bytes_of<Statistics> + bytes_of<float>)};
   // The driver lays a texture out in blocks.
-  const Index height = std::max(side, planes), texel_bytes = burst * bytes_of<float>;
-  return {height * side * texel_bytes, (round_up(height, 128) * round_up(side, 16) - height * side) * texel_bytes};
+  const Index height = std::max(side, planes), texel_bytes = burst * (symmetry.members == 1 ? 4 : 8);
+  return {height * side * texel_bytes + planes * (bytes_of<Statistics> + bytes_of<float>),
+          (round_up(height, 128) * round_up(side, 16) - height * side) * texel_bytes};
 }
 
 }  // namespace hst

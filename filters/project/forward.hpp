@@ -9,12 +9,13 @@
 namespace hst {
 
 struct ForwardSpec {
-  Projector projector = Projector::exact;  // Only `texture` takes a tilt or a roll, and only the CPU has `exact`.
+  Projector projector = Projector::exact;  // Only `texture` takes any geometry, and only the CPU has `exact`.
   Detector detector;
   std::span<const double> angles_deg;  // Read only while the projector is made.
   Index side = 0, planes = 0;          // Of the volume; the planes are the most in one call.
   Index burst = 0;                     // Planes in the texture.
   bool portable = false;
+  Symmetry symmetry;  // A texel holds the volume, turned by as much as each member of a group of views is.
 
   Footprint footprint() const;
 };
@@ -24,10 +25,12 @@ struct ForwardProjection {
   View<float> projections;  // Set by an upright projector, whose slices are their rows; added to by the others.
   std::stop_token stop;
 
-  // The texture projector adds one burst of the volume, as AddRays does.
-  const Crossing* crossings = nullptr;
+  // The texture projector adds one burst of the volume, as AddRays does, to the projections of some groups.
   Burst burst{};
-  float center = 0, center_row = 0;
+  Index groups = 0;
+  const ViewRays* rays = nullptr;  // Of each group's first member.
+  const Index* members = nullptr;  // As in AngleGroups; null if each projection is a group.
+  bool is_first_burst = true;      // Of this volume.
 };
 
 class ForwardProjector {

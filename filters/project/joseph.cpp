@@ -7,19 +7,34 @@
 namespace hst {
 namespace {
 
-// How the detector's u and v change along the volume's slices, rows and columns.
-struct AxisSteps {
-  std::array<double, 3> u, v;
+using Vector = std::array<double, 3>;
 
-  explicit AxisSteps(const Pose& pose) : u{pose.u.z, -pose.u.y, pose.u.x}, v{pose.v.z, -pose.v.y, pose.v.x} {}
+// Along the volume's slices, rows and columns.
+Vector steps_of(const Pose::Row& row) { return {row.z, -row.y, row.x}; }
+Vector cross(const Vector& a, const Vector& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+double dot_of(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+Vector scaled(double factor, const Vector& a) { return {factor * a[0], factor * a[1], factor * a[2]}; }
+Triple narrowed(const Vector& a) {
+  return {static_cast<float>(a[0]), static_cast<float>(a[1]), static_cast<float>(a[2])};
+}
 
-  static int row_axis(int axis) { return axis == 0 ? 1 : 0; }
-  static int column_axis(int axis) { return axis == 2 ? 1 : 2; }
-  // The area of a voxel's face on the detector.
-  double face(int axis) const {
-    return u[column_axis(axis)] * v[row_axis(axis)] - u[row_axis(axis)] * v[column_axis(axis)];
+// A direction is affine in the pixel, so each of its parts is extreme at a corner.
+int main_axes(const ViewRays::ByPixel& direction, Index rows, Index columns) {
+  std::array<float, 3> least{}, most{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto at = [&](Index u, Index v) {
+      return direction.at(static_cast<float>(u), static_cast<float>(v)).along(axis);
+    };
+    const auto [low, high] = std::minmax({at(0, 0), at(columns - 1, 0), at(0, rows - 1), at(columns - 1, rows - 1)});
+    least[axis] = std::max({low, -high, 0.0F});
+    most[axis] = std::max(-low, high);
   }
-};
+  int axes = 0;
+  for (int axis = 0; axis < 3; ++axis) axes |= most[axis] > 0.999F * std::ranges::max(least) ? 1 << axis : 0;
+  return axes;
+}
 
 }  // namespace
 
@@ -41,11 +56,12 @@ std::vector<Burst> bursts_of(View<const float> part, double first_z, int axis, I
   const Index sizes[] = {part.shape.planes, part.shape.rows, part.shape.columns};
   const Index strides[] = {part.plane_stride, part.row_stride, 1};
   const auto first = [&](int along) { return static_cast<float>(along == 0 ? first_z : (1 - sizes[along]) / 2.0); };
-  const int down = AxisSteps::row_axis(axis), across = AxisSteps::column_axis(axis);
+  const int down = axis == 0 ? 1 : 0, across = axis == 2 ? 1 : 2;
   const View<const float> all{part.data, {sizes[axis], sizes[down], sizes[across]}, strides[axis], strides[down]};
   std::vector<Burst> bursts(ceil_div(sizes[axis], length));
   for (Index i = 0; i < std::ssize(bursts); ++i)
     bursts[i] = {axis,
+                 i * length,
                  all.planes(Range{0, sizes[axis]}.piece(i, length)),
                  strides[across],
                  first(axis) + static_cast<float>(i * length),
@@ -54,39 +70,23 @@ std::vector<Burst> bursts_of(View<const float> part, double first_z, int axis, I
   return bursts;
 }
 
-Crossing crossing_of(const Pose& pose) {
-  const AxisSteps steps(pose);
-  int axis = 1;
-  for (const int other : {2, 0})
-    if (std::abs(steps.face(other)) > std::abs(steps.face(axis))) axis = other;
-  const int down = AxisSteps::row_axis(axis), across = AxisSteps::column_axis(axis);
-  const double face = steps.face(axis);
-  const auto place = [&](double per_u, double per_v) {
-    return Crossing::Place{static_cast<float>(per_u), static_cast<float>(per_v),
-                           static_cast<float>(-per_u * steps.u[axis] - per_v * steps.v[axis])};
-  };
-  return {axis, static_cast<float>(1 / std::abs(face)), place(steps.v[down] / face, -steps.u[down] / face),
-          place(-steps.v[across] / face, steps.u[across] / face)};
-}
-
-Shadow shadow_of(const Pose& pose) {
-  const AxisSteps steps(pose);
-  const Crossing crossing = crossing_of(pose);
-  Crossing::Place flat = crossing.column, steep = crossing.row;
-  if (std::abs(flat.per_v) > std::abs(steep.per_v)) std::swap(flat, steep);
-  Shadow shadow{.flat_u = flat.per_u,
-                .flat_v = flat.per_v,
-                .steep_u = steep.per_u,
-                .steep_v = steep.per_v,
-                .half_height = 1 / std::abs(steep.per_v),
-                .slant = -steep.per_u / steep.per_v,
-                .length = crossing.length};
-  for (int axis = 0; axis < 3; ++axis) {
-    shadow.u[axis] = static_cast<float>(steps.u[axis]);
-    shadow.v[axis] = static_cast<float>(steps.v[axis]);
-    if (axis != crossing.axis) shadow.half_width += std::abs(shadow.u[axis]);
-  }
-  return shadow;
+// Rays start from the plane through the volume's middle on which w is constant, so that a far source loses no
+// precision.
+ViewRays ViewRays::of(const Pose& given, Index rows, Index columns) {
+  const Pose::Row none{};
+  const double scale = 1 / given.w.offset;
+  const Pose pose{none.plus(scale, given.u), none.plus(scale, given.v), none.plus(scale, given.w)};
+  const Vector u = steps_of(pose.u), v = steps_of(pose.v), w = steps_of(pose.w), ahead = cross(u, v);
+  const Vector normal = dot_of(w, w) > 1e-24 ? w : ahead;
+  const Vector per_u = scaled(1 / dot_of(ahead, normal), cross(v, normal)),
+               per_v = scaled(1 / dot_of(ahead, normal), cross(normal, u));
+  Vector first{};
+  for (int axis = 0; axis < 3; ++axis) first[axis] = -pose.u.offset * per_u[axis] - pose.v.offset * per_v[axis];
+  const ByPixel direction{narrowed(ahead), narrowed(cross(v, w)), narrowed(cross(w, u))};
+  return {LocalPose::about(pose, 0, 0, 0),
+          {narrowed(first), narrowed(per_u), narrowed(per_v)},
+          direction,
+          main_axes(direction, rows, columns)};
 }
 
 }  // namespace hst

@@ -29,6 +29,7 @@ std::vector<LineWalk> line_walks(std::span<const double> angles_deg, double cent
 // Some planes of a volume across one of its axes: 0 for slices, 1 for rows and 2 for columns.
 struct Burst {
   int axis;
+  Index first;  // Of the part's planes across that axis.
   View<const float> planes;
   Index column_stride;
   float first_plane, first_row, first_column;  // Counted from the middle of the whole volume.
@@ -37,57 +38,101 @@ struct Burst {
 // The bursts of up to `length` planes that a part of a volume has across one axis. `first_z` is its first slice's.
 std::vector<Burst> bursts_of(View<const float> part, double first_z, int axis, Index length);
 
+// Along a volume's slices, rows and columns.
+struct Triple {
+  float slice, row, column;
+
+  HST_HD float along(int axis) const { return axis == 0 ? slice : axis == 1 ? row : column; }
+  HST_HD Triple plus(float factor, const Triple& other) const {
+    return {slice + factor * other.slice, row + factor * other.row, column + factor * other.column};
+  }
+  HST_HD float length() const { return sqrtf(slice * slice + row * row + column * column); }
+  // Both directions must choose alike, so the borders avoid the diagonals, which rays do take.
+  HST_HD int main_axis() const {
+    const float down = 1.00003F * fabsf(row), across = fabsf(column);
+    return fabsf(slice) > 1.00007F * (down > across ? down : across) ? 0 : down > across ? 1 : 2;
+  }
+};
+
 // One ray through a burst. Outside the planes from `begin` up to `end` it meets no voxel.
 struct Ray {
-  float column, row, column_step, row_step;
+  float column, row, column_step, row_step, length;
   int begin, end;
 };
 
-// The rays of one view in any parallel geometry. The detector's u and v count from where the volume's middle falls.
-struct Crossing {
-  struct Place {
-    float per_u, per_v, per_plane;
+// The rays of one view. Points count from the volume's middle.
+struct alignas(16) ViewRays {
+  struct ByPixel {
+    Triple first, per_u, per_v;
+    HST_HD Triple at(float u, float v) const { return first.plus(v, per_v).plus(u, per_u); }
   };
-  int axis;
-  float length;
-  Place column, row;  // In a plane of a burst.
+  LocalPose pose;
+  ByPixel origin, direction;
+  int axes;  // A bit for each that may be the main axis of a ray.
 
-  HST_HD float column_at(const Burst& burst, float u, float v) const {
-    return column.per_u * u + (column.per_v * v + (column.per_plane * burst.first_plane - burst.first_column));
-  }
-  HST_HD float row_at(const Burst& burst, float u, float v) const {
-    return row.per_u * u + (row.per_v * v + (row.per_plane * burst.first_plane - burst.first_row));
-  }
+  static ViewRays of(const Pose& pose, Index rows, Index columns);
+  HST_HD bool may_follow(int axis) const { return (axes >> axis & 1) != 0; }
 
+  // It has no steps if it is for a burst across another axis.
   HST_HD Ray ray(const Burst& burst, float u, float v) const {
-    const float x = column_at(burst, u, v), y = row_at(burst, u, v);
-    float begin = 0, end = static_cast<float>(burst.planes.shape.planes);
-    keep_inside(x, column.per_plane, burst.planes.shape.columns, begin, end);
-    keep_inside(y, row.per_plane, burst.planes.shape.rows, begin, end);
-    return {x, y, column.per_plane, row.per_plane, static_cast<int>(begin), static_cast<int>(end)};
+    const Triple from = origin.at(u, v), to = direction.at(u, v);
+    const int down = burst.axis == 0 ? 1 : 0, across = burst.axis == 2 ? 1 : 2;
+    const bool is_along = to.main_axis() == burst.axis;
+    const float per_plane = 1 / (is_along ? to.along(burst.axis) : 1),
+                planes = burst.first_plane - from.along(burst.axis);
+    const float column_step = to.along(across) * per_plane, row_step = to.along(down) * per_plane;
+    const float x = from.along(across) - burst.first_column + planes * column_step,
+                y = from.along(down) - burst.first_row + planes * row_step;
+    float begin = 0, end = is_along ? static_cast<float>(static_cast<int>(burst.planes.shape.planes)) : 0;
+    keep_inside(x, column_step, static_cast<int>(burst.planes.shape.columns), begin, end);
+    keep_inside(y, row_step, static_cast<int>(burst.planes.shape.rows), begin, end);
+    return {
+        x, y, column_step, row_step, to.length() * fabsf(per_plane), static_cast<int>(begin), static_cast<int>(end)};
   }
 
+  // What a voxel adds to a ray: it is 0 unless the ray passes within a voxel of it, in the plane across its main axis.
+  HST_HD float weight(const Triple& voxel, float u, float v) const {
+    const Triple away = voxel.plus(-1, origin.at(u, v)), to = direction.at(u, v);
+    const int axis = to.main_axis();
+    const float per_plane = 1 / to.along(axis);
+    const Triple miss = away.plus(-away.along(axis) * per_plane, to);
+    const auto hat = [](float distance) { return clamped(1 - fabsf(distance), 0.0F, 1.0F); };
+    return hat(miss.slice) * hat(miss.row) * hat(miss.column) * to.length() * fabsf(per_plane);
+  }
+
+  // The detector's pixels whose rays may do so.
+  struct Shadow {
+    int left, top, columns, rows;
+  };
+  HST_HD Shadow shadow(const Triple& voxel, int detector_rows, int detector_columns) const {
+    const float x = voxel.column, y = -voxel.row, z = voxel.slice, w = pose.w(x, y, z);
+    const float nearest = w - (fabsf(pose.w.x) + fabsf(pose.w.y) + fabsf(pose.w.z));
+    Shadow covered{};
+    const auto cover = [&](const PoseRow<float>& row, int size, int& first, int& count) {
+      const float at = row(x, y, z) / w;
+      const PoseRow<float> slope = row.plus(-at, pose.w);
+      const float by_z = fabsf(slope.z), by_y = fabsf(slope.y), by_x = fabsf(slope.x), all = by_x + by_y + by_z;
+      const auto least = [&](int axis, float own, float before) {
+        return may_follow(axis) && own < before ? own : before;
+      };
+      const float reach = (all - least(0, by_z, least(1, by_y, least(2, by_x, all)))) / nearest,
+                  most = static_cast<float>(size);
+      first = static_cast<int>(clamped(at - reach + 1, 0.0F, most));
+      count = static_cast<int>(clamped(at + reach + 0.99999F, 0.0F, most)) - first;
+    };
+    cover(pose.u, detector_columns, covered.left, covered.columns);
+    cover(pose.v, detector_rows, covered.top, covered.rows);
+    return covered;
+  }
+
+ private:
   // Narrows the steps to about those at which start + step * slope lies between -1 and `size`.
-  HST_HD static void keep_inside(float start, float slope, Index size, float& begin, float& end) {
+  HST_HD static void keep_inside(float start, float slope, int size, float& begin, float& end) {
     const float steps = 1 / (fabsf(slope) > 1e-6F ? slope : 1e-6F);
     const float one = (-1.5F - start) * steps, other = (static_cast<float>(size) + 0.5F - start) * steps;
-    begin = clamped(fminf(one, other), begin, end);
-    end = clamped(fmaxf(one, other) + 1, begin, end);
+    begin = clamped(one < other ? one : other, begin, end);
+    end = clamped((one < other ? other : one) + 1, begin, end);
   }
 };
-
-// The same weights as a voxel sees them: a product of two hats, which its offset from a detector pixel decides.
-struct Shadow {
-  float u[3], v[3];  // By the voxel's slice, row and column, counted from the volume's middle.
-  float flat_u, flat_v, steep_u, steep_v;
-  float half_width, half_height, slant;
-  float length;
-
-  // The detector pixels that it may cover, across and down.
-  int taps() const { return fmaxf(half_width, half_height) > 1.000001F ? 3 : 2; }
-};
-
-Crossing crossing_of(const Pose& pose);
-Shadow shadow_of(const Pose& pose);
 
 }  // namespace hst

@@ -1,4 +1,4 @@
-// The transform and its transpose in float, for any parallel geometry and any device.
+// The transform and its transpose in float, for any geometry and any device.
 #pragma once
 
 #include "filters/device/pixel_op.hpp"
@@ -22,13 +22,12 @@ struct StageBurst {
   }
 };
 
-// Adds a burst's share to the projections whose rays run along its axis.
+// Adds a burst's share to the rays that run along its axis.
 struct AddRays {
   View<float> out;
-  const Crossing* crossings;  // One for each projection.
+  const ViewRays* views;  // One for each projection.
   Burst burst;
   View<const float> staged;
-  float center, center_row;
 
   HST_HD float sample(int plane, float column, float row) const {
     const float x = clamped(column + 1, 0.0F, static_cast<float>(staged.shape.columns - 2));
@@ -41,79 +40,52 @@ struct AddRays {
   }
 
   HST_HD auto line(Index view, Index row) const {
-    return [this, crossing = crossings[view], before = out.row(view, row),
-            v = static_cast<float>(row) - center_row](int column) {
-      if (crossing.axis != burst.axis) return before[column];
-      const Ray ray = crossing.ray(burst, static_cast<float>(column) - center, v);
+    return [this, rays = views + view, before = out.row(view, row), v = static_cast<float>(row)](int column) {
+      if (!rays->may_follow(burst.axis)) return before[column];
+      const Ray ray = rays->ray(burst, static_cast<float>(column), v);
       float sum = 0;
       for (int k = ray.begin; k < ray.end; ++k)
         sum += sample(k, ray.column + static_cast<float>(k) * ray.column_step,
                       ray.row + static_cast<float>(k) * ray.row_step);
-      return before[column] + crossing.length * sum;
+      return before[column] + ray.length * sum;
     };
   }
 };
 
-// The transpose. No shadow covers more than `taps` pixels across or down.
-template <int taps>
+// Adds the transpose.
 struct GatherShadows {
   View<float> out;
   View<const float> projections;
-  const Shadow* shadows;  // One for each projection.
-  float first_z, center, center_row;
-  bool cumulate;
+  const ViewRays* views;  // One for each projection.
+  float first_z;
 
-  HST_HD static float hat(float distance) { return clamped(1 - fabsf(distance), 0.0F, 1.0F); }
-
-  // Calls `visit(tap, row, column, weight)` for the voxel at this slice, row and column, counted from the middle.
-  template <class Visit>
-  HST_HD void for_each_tap(const Shadow& shadow, float z, float i, float j, const Visit& visit) const {
-    const int last_column = static_cast<int>(projections.shape.columns) - 1;
-    const int last_row = static_cast<int>(projections.shape.rows) - 1;
-    const float u = shadow.u[2] * j + (shadow.u[1] * i + (shadow.u[0] * z + center));
-    const float v = shadow.v[2] * j + (shadow.v[1] * i + (shadow.v[0] * z + center_row));
-    const float before_left = floorf(u - shadow.half_width);
-    HST_UNROLL
-    for (int a = 1; a <= taps; ++a) {
-      const float du = before_left + static_cast<float>(a) - u;
-      const float before_top = floorf(v + shadow.slant * du - shadow.half_height);
-      const int column = static_cast<int>(before_left) + a, kept_column = clamped(column, 0, last_column);
-      HST_UNROLL
-      for (int b = 1; b <= taps; ++b) {
-        const float dv = before_top + static_cast<float>(b) - v;
-        const int row = static_cast<int>(before_top) + b, kept_row = clamped(row, 0, last_row);
-        const float weight =
-            hat(shadow.flat_u * du + shadow.flat_v * dv) * hat(shadow.steep_u * du + shadow.steep_v * dv);
-        visit((a - 1) * taps + b - 1, kept_row, kept_column,
-              ((column ^ kept_column) | (row ^ kept_row)) == 0 ? shadow.length * weight : 0);
-      }
-    }
+  HST_HD Triple voxel_at(Index plane, Index row, int column) const {
+    return {first_z + static_cast<float>(plane), static_cast<float>(2 * row + 1 - out.shape.rows) / 2,
+            static_cast<float>(2 * column + 1 - static_cast<int>(out.shape.columns)) / 2};
+  }
+  HST_HD ViewRays::Shadow shadow(const ViewRays& rays, const Triple& voxel) const {
+    return rays.shadow(voxel, static_cast<int>(projections.shape.rows), static_cast<int>(projections.shape.columns));
   }
 
-  HST_HD static float from_middle(Index at, Index size) { return static_cast<float>(2 * at + 1 - size) / 2; }
-
   HST_HD auto line(Index plane, Index row) const {
-    return [this, before = out.row(plane, row), z = first_z + static_cast<float>(plane),
-            i = from_middle(row, out.shape.rows)](int column) {
-      const float j = from_middle(column, out.shape.columns);
-      float sum = cumulate ? before[column] : 0;
-      for (Index view = 0; view < projections.shape.planes; ++view)
-        for_each_tap(shadows[view], z, i, j,
-                     [&](int, int v, int u, float weight) { sum += weight * projections(view, v, u); });
-      return sum;
+    return [=, this, before = out.row(plane, row)](int column) {
+      const Triple voxel = voxel_at(plane, row, column);
+      float sum = 0;
+      for (Index view = 0; view < projections.shape.planes; ++view) {
+        const ViewRays rays = views[view];
+        const ViewRays::Shadow covered = shadow(rays, voxel);
+        HST_KEEP_LOOP
+        for (int v = covered.top; v < covered.top + covered.rows; ++v) {
+          HST_KEEP_LOOP
+          for (int u = covered.left; u < covered.left + covered.columns; ++u)
+            sum += rays.weight(voxel, static_cast<float>(u), static_cast<float>(v)) * projections(view, v, u);
+        }
+      }
+      return before[column] + sum;
     };
   }
 };
 
-struct Fill {
-  View<float> out;
-  float value;
-
-  HST_HD auto line(Index /*plane*/, Index /*row*/) const {
-    return [value = value](int /*column*/) { return value; };
-  }
-};
-
-using JosephOps = PixelOps<StageBurst, AddRays, GatherShadows<2>, GatherShadows<3>, Fill>;
+using JosephOps = PixelOps<StageBurst, AddRays, GatherShadows>;
 
 }  // namespace hst

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "filters/base/ranges.hpp"
 #include "filters/device/copy_view.hpp"
+#include "filters/project/fill.hpp"
 #include "filters/project/joseph_ops.hpp"
 
 namespace hst {
@@ -17,15 +19,6 @@ Index burst_of(const Machine& machine, Index plane_floats, Index most) {
   const Index bytes = std::min(machine.device_budget() / 32, gib);
   return static_cast<Index>(
       std::bit_floor<std::uint64_t>(std::clamp<Index>(bytes / (plane_floats * bytes_of<float>), 1, most)));
-}
-
-template <class Entry, class Make>
-Allocation<const Entry> table_by_view(Arena& arena, const Geometry& geometry, const Make& entry_of) {
-  return arena.upload<Entry>(geometry.count(), [&] {
-    std::vector<Entry> table(geometry.count());
-    for (Index view = 0; view < geometry.count(); ++view) table[view] = entry_of(geometry.pose(view));
-    return table;
-  });
 }
 
 }  // namespace
@@ -47,45 +40,62 @@ ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
 
   const bool textured = spec_.projector == Projector::texture;
   const bool by_bursts = !spec_.upright || (on_gpu && spec_.projector != Projector::tensor);
-  if (by_bursts) {
-    // Only a steep tilt has rays that run along the slices' axis.
-    const bool is_flat = !textured && std::abs(spec_.detector.axis.tilt_deg) < 35;
-    const Index plane =
-        (side + staged_border) * ((is_flat ? slab_planes_ : std::max(side, slab_planes_)) + staged_border);
-    if (plane > INT32_MAX)
-      throw UsageError(concat("a volume of ", shape_text(spec_.volume()), " is too large for this projector"));
-    burst_ = std::min(burst_of(arena.machine(), plane, on_gpu ? 256 : 32), side);
-    if (!textured) staged_ = arena.take<float>(burst_ * plane);
-    arena.reserve_on_host(projections.planes * bytes_of<int>);
-    crossings_ = table_by_view<Crossing>(arena, spec_.geometry, [&](const Pose& pose) {
-      axes_.push_back(crossing_of(pose).axis);
-      return crossing_of(pose);
-    });
-  }
+  if (by_bursts) plan_bursts(arena);
   if (textured || !by_bursts) {
-    const ForwardSpec own{
-        spec_.projector, spec_.detector, spec_.geometry.orbit().value().angles_deg, side, slab_planes_,
-        burst_,          spec_.portable};
+    const ForwardSpec own{spec_.projector, spec_.detector,  spec_.geometry.angles_deg(), side, slab_planes_, burst_,
+                          spec_.portable,  groups_.symmetry};
     forward_ = arena.adopt<ForwardProjector>(own.footprint(),
                                              [&](Backend& backend) { return backend.make_forward_projector(own); });
   }
+  if (!spec_.upright && spec_.matched) return;
 
-  if (spec_.upright || !spec_.matched) {
-    BackprojectorSpec own{textured && spec_.upright ? Projector::exact : spec_.projector,
-                          {batch_size_, projections.rows, projections.columns},
-                          slab_planes_,
-                          spec_.upright,
-                          spec_.portable};
-    own.burst = burst_of(arena.machine(), frame, own.burst);
-    own.joseph = spec_.upright;
-    backprojector_ = arena.adopt<Backprojector>(own.footprint(on_gpu),
-                                                [&](Backend& backend) { return backend.make_backprojector(own); });
-  } else {
-    shadows_ = table_by_view<Shadow>(arena, spec_.geometry, [&](const Pose& pose) {
-      taps_ = std::max(taps_, shadow_of(pose).taps());
-      return shadow_of(pose);
+  BackprojectorSpec own{textured && spec_.upright ? Projector::exact : spec_.projector,
+                        {batch_size_, projections.rows, projections.columns},
+                        slab_planes_,
+                        spec_.upright,
+                        spec_.portable};
+  own.burst = burst_of(arena.machine(), frame, own.burst);
+  own.joseph = spec_.upright;
+  backprojector_.emplace(arena, spec_.geometry, own);
+}
+
+void ProjectorPair::plan_bursts(Arena& arena) {
+  const bool textured = spec_.projector == Projector::texture;
+  const Index side = spec_.side, count = spec_.geometry.count();
+  groups_ = textured && spec_.geometry.is_circle() && !spec_.upright && spec_.relay_bytes == 0
+                ? group_angles(spec_.geometry.angles_deg(), texel_tolerance_deg(side), 4)
+                : AngleGroups::in_order(count);
+  const int members = groups_.symmetry.members;
+  const auto table_of = [&](const std::vector<Index>& views, Index step) {
+    return arena.upload<ViewRays>(std::ssize(views) / step, [&] {
+      std::vector<ViewRays> table(views.size() / step);
+      for (Index i = 0; i < std::ssize(table); ++i) table[i] = rays_of(views[i * step]);
+      return table;
     });
+  };
+  first_rays_ = rays_ = table_of(positions_in({0, count}), 1);
+  if (members > 1) {
+    first_rays_ = table_of(groups_.members, members);
+    members_ = arena.upload<Index>(std::ssize(groups_.members), [&] { return groups_.members; });
   }
+  for (Index group = 0; group < groups_.count(); ++group)
+    axes_.push_back(rays_of(groups_.members[group * members]).axes);
+  arena.reserve_on_host(count * (bytes_of<ViewRays> + 3 * bytes_of<Index>));
+
+  // Only a steep tilt has rays that run along the slices' axis.
+  const bool is_flat = !textured && std::ranges::none_of(axes_, [](int axes) { return (axes & 1) != 0; });
+  const Index plane =
+      (side + staged_border) * ((is_flat ? slab_planes_ : std::max(side, slab_planes_)) + staged_border);
+  if (plane > INT32_MAX || (textured && slab_planes_ > BackprojectorSpec{}.max_texture_side))
+    throw UsageError(concat("a volume of ", shape_text(spec_.volume()), " is too large for this projector"));
+  burst_ = std::min(
+      burst_of(arena.machine(), members > 1 ? 2 * plane : plane, arena.machine().device.is_gpu ? 256 : 32), side);
+  if (!textured) staged_ = arena.take<float>(burst_ * plane);
+}
+
+ViewRays ProjectorPair::rays_of(Index view) const {
+  const Pose pose = spec_.geometry.pose(view).from_pixel(0, spec_.upright ? spec_.detector.axis.center_row : 0);
+  return ViewRays::of(pose, spec_.projections().rows, spec_.detector.columns);
 }
 
 // Upright slices count from the first, as do their rows.
@@ -111,26 +121,29 @@ void ProjectorPair::forward(View<const float> volume, View<float> projections, c
 }
 
 void ProjectorPair::add_rays(View<const float> volume, View<float> projections, const Part& part) const {
-  const Axis& axis = spec_.detector.axis;
-  const std::span<const int> axes = std::span(axes_).subspan(part.first_view, projections.shape.planes);
+  const bool is_grouped = members_.count > 0;
+  const std::span<const int> axes =
+      std::span(axes_).subspan(part.first_view, is_grouped ? groups_.count() : projections.shape.planes);
+  bool is_first = true;
   for (int along = 0; along < 3; ++along) {
-    // From the first projection with this axis to the last.
-    const Range views{std::find(axes.begin(), axes.end(), along) - axes.begin(),
-                      axes.rend() - std::find(axes.rbegin(), axes.rend(), along)};
-    if (views.empty()) continue;
-    const Crossing* crossings = crossings_.data + part.first_view + views.begin;
-    const auto center = static_cast<float>(axis.center),
-               center_row = static_cast<float>(spec_.upright ? 0 : axis.center_row);
+    // From the first group with this axis to the last.
+    const auto follows = [&](int some) { return (some >> along & 1) != 0; };
+    const Range groups{std::find_if(axes.begin(), axes.end(), follows) - axes.begin(),
+                       axes.rend() - std::find_if(axes.rbegin(), axes.rend(), follows)};
+    if (groups.empty()) continue;
+    const ViewRays* rays = first_rays_.data + part.first_view + groups.begin;
     for (const Burst& burst : bursts_of(volume, z_of(part.first_slice), along, burst_)) {
       if (part.stop.stop_requested()) return;
       if (forward_ != nullptr) {
-        forward_->run({volume, projections.planes(views), part.stop, crossings, burst, center, center_row});
+        forward_->run({volume, is_grouped ? projections : projections.planes(groups), part.stop, burst, groups.size(),
+                       rays, is_grouped ? members_.data + groups.begin * groups_.symmetry.members : nullptr,
+                       std::exchange(is_first, false)});
         continue;
       }
       const auto [planes, rows, columns] = burst.planes.shape;
       const View<float> staged = staged_.view({planes, rows + staged_border, columns + staged_border});
       backend_->map({StageBurst{staged, burst}});
-      backend_->map({AddRays{projections.planes(views), crossings, burst, staged, center, center_row}});
+      backend_->map({AddRays{projections.planes(groups), rays, burst, staged}});
     }
   }
 }
@@ -150,25 +163,28 @@ void ProjectorPair::adjoint(View<const float> projections, View<float> volume, c
 
 // The first projections set the volume.
 void ProjectorPair::add_transpose(View<const float> projections, View<float> volume, const Part& part) const {
-  if (backprojector_ == nullptr) return gather(projections, volume, part);
+  if (!backprojector_) return gather(projections, volume, part);
   const Axis axis = spec_.upright ? Axis{spec_.detector.axis.center} : spec_.detector.axis;
   std::vector<Plane> planes(volume.shape.planes);
   for (Index i = 0; i < volume.shape.planes; ++i) planes[i] = {axis, z_of(part.first_slice) + static_cast<double>(i)};
-  backprojector_->run({projections,
-                       spec_.geometry.orbit()->angles_deg.subspan(part.first_view, projections.shape.planes),
-                       Grid::centred(spec_.side), planes, volume, part.first_view > 0, 1, part.stop});
+  backprojector_->run({projections, positions_in(Range{0, projections.shape.planes}.shifted(part.first_view))},
+                      {Grid::centred(spec_.side), planes, volume}, part.first_view > 0, 1, part.stop);
 }
 
 void ProjectorPair::gather(View<const float> projections, View<float> volume, const Part& part) const {
-  const Axis& axis = spec_.detector.axis;
+  if (part.first_view == 0) backend_->map({Fill{volume, 0}});
+  const double first_z = z_of(part.first_slice);
+  const auto planes_below = [&](double z) {
+    return static_cast<Index>(clamped<double>(std::ceil(z - first_z), 0, volume.shape.planes));
+  };
   for (Index first = 0; first < projections.shape.planes && !part.stop.stop_requested(); first += views_a_gather) {
-    const auto run = [&]<int taps>() {
-      backend_->map({GatherShadows<taps>{
-          volume, projections.planes(Range{first, projections.shape.planes}.piece(0, views_a_gather)),
-          shadows_.data + part.first_view + first, static_cast<float>(z_of(part.first_slice)),
-          static_cast<float>(axis.center), static_cast<float>(axis.center_row), part.first_view + first > 0}});
-    };
-    taps_ == 2 ? run.operator()<2>() : run.operator()<3>();
+    const Range views = Range{first, projections.shape.planes}.piece(0, views_a_gather);
+    Box seen{Grid::centred(spec_.side), INFINITY, -INFINITY};
+    for (Index view = views.begin; view < views.end; ++view)
+      add_heights_seen(seen, spec_.geometry.pose(part.first_view + view), projections.shape.rows);
+    const Range planes{planes_below(seen.bottom), planes_below(seen.top)};
+    backend_->map({GatherShadows{volume.planes(planes), projections.planes(views), rays_.data + part.first_view + first,
+                                 static_cast<float>(first_z + static_cast<double>(planes.begin))}});
   }
 }
 

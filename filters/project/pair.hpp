@@ -1,7 +1,7 @@
 // The transform from a volume to its line integrals, and its transpose. Neither has angular weights or a filter.
 #pragma once
 
-#include <array>
+#include <optional>
 
 #include "filters/project/driver.hpp"
 #include "filters/project/forward.hpp"
@@ -10,13 +10,14 @@ namespace hst {
 
 struct PairSpec {
   Detector detector;
-  Geometry geometry;          // An orbit.
+  Geometry geometry;
   Index side = 0, depth = 0;  // Of the volume, which is centred on the axis.
   // Plane s of any volume is then row s of its projections, and `depth` is the most in one call.
   bool upright = false;
   Projector projector = Projector::exact;
   bool portable = false;
-  // Else the transpose of a tilted pair is plain backprojection: several times as fast, and right only for smooth data.
+  // Else the transpose of any other pair is plain backprojection: several times as fast, and right only for smooth
+  // data.
   bool matched = true;
   // If not 0, the arrays are in staging memory, and pass through two buffers of about this size on the device.
   Index relay_bytes = 0;
@@ -42,6 +43,8 @@ class ProjectorPair {
     Index first_slice, first_view;
     std::stop_token stop;
   };
+  void plan_bursts(Arena& arena);
+  ViewRays rays_of(Index view) const;
   void add_rays(View<const float> volume, View<float> projections, const Part& part) const;
   void add_transpose(View<const float> projections, View<float> volume, const Part& part) const;
   void gather(View<const float> projections, View<float> volume, const Part& part) const;
@@ -51,11 +54,11 @@ class ProjectorPair {
   PairSpec spec_;
   Index slab_planes_, batch_size_, burst_ = 0;
   ForwardProjector* forward_ = nullptr;
-  Backprojector* backprojector_ = nullptr;
-  std::vector<int> axes_;  // Of a burst, for each projection.
-  int taps_ = 2;
-  Allocation<const Crossing> crossings_;
-  Allocation<const Shadow> shadows_;
+  std::optional<ProjectorDriver> backprojector_;
+  AngleGroups groups_;                            // Of the forward projection.
+  std::vector<int> axes_;                         // For each group, as in ViewRays.
+  Allocation<const ViewRays> rays_, first_rays_;  // Of each projection, and of each group's first.
+  Allocation<const Index> members_;
   Allocation<float> staged_, slab_, batch_;
 };
 

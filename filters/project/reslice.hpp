@@ -14,7 +14,7 @@ struct Point {
   float x, y, z;
 };
 
-// Without a tilt, a pixel meets the same detector row in every projection.
+// In a level beam, a pixel meets the same detector row in every projection.
 template <bool tilted>
 struct Reslice {
   static constexpr Index margin = 2;
@@ -24,7 +24,7 @@ struct Reslice {
   View<const float> sinograms;
   const ViewDirection* sights;
   Point origin, down, right;
-  float center, center_row, tilt_cos, tilt_sin;
+  float center, center_row, tilt_cos, tilt_sin, vergence;
 
   HST_HD auto line(Index /*plane*/, Index row) const {
     const auto i = static_cast<float>(row);
@@ -63,12 +63,15 @@ struct Reslice {
 #endif
     for (int k = 0; k < count; ++k, projection += sinograms.row_stride) {
       const ViewDirection sight = sights[k];
-      const Between u(center + at.x * sight.cos + at.y * sight.sin, columns);
-      const Between v = tilted ? Between(height + tilt_sin * (at.y * sight.cos - at.x * sight.sin), rows) : level;
+      const float along = at.y * sight.cos - at.x * sight.sin, w = 1 + vergence * (along * tilt_cos - at.z * tilt_sin);
+      // A cut may pass the source.
+      const float scale = !tilted || vergence == 0 ? 1 : w > 0.01F ? 1 / w : 0;
+      const Between u(center + scale * (at.x * sight.cos + at.y * sight.sin), columns);
+      const Between v = tilted ? Between(center_row + scale * (at.z * tilt_cos + tilt_sin * along), rows) : level;
       const float* upper = tilted ? projection + v.before * sinograms.plane_stride : projection;
       float value = u.of(upper);
       if constexpr (two_rows) value += v.share * (u.of(upper + sinograms.plane_stride) - value);
-      sum += sight.weight * value;
+      sum += sight.weight * scale * scale * value;
     }
     return sum;
   }

@@ -75,10 +75,17 @@ double TotalVariation::held_out_misfit() const {
 
 void TotalVariation::upload_view_weights() {
   const PairSpec& pair = spec().pair;
-  const std::span<const double> angles = pair.geometry.orbit()->angles_deg;
+  const std::span<const double> angles = pair.geometry.angles_deg();
   const Index count = std::ssize(angles);
   const bool sides_differ = spec().full_turn && (!pair.upright || !spec().column_weights.empty());
-  const std::vector<double> of_all = angular_weights(angles, sides_differ ? 360 : 180).weights;
+  const double pitch = std::abs(pair.detector.axis.pitch);
+  const auto weights_of = [&](std::span<const double> some) {
+    if (pitch == 0) return angular_weights(some, sides_differ ? 360 : 180).weights;
+    // Only the views of a few turns see a voxel.
+    const double seeing = std::min(static_cast<double>(pair.detector.rows) / pitch / pair.geometry.turns(), 1.0);
+    return std::vector<double>(some.size(), std::numbers::pi / (seeing * static_cast<double>(some.size())));
+  };
+  const std::vector<double> of_all = weights_of(angles);
   mean_weight_ = std::accumulate(of_all.begin(), of_all.end(), 0.0) / static_cast<double>(count);
 
   std::vector<float> table(3 * count);
@@ -87,7 +94,7 @@ void TotalVariation::upload_view_weights() {
   std::erase_if(used, [&](Index view) { return table[2 * count + view] > 0; });
   std::vector<double> used_angles(used.size());
   std::ranges::transform(used, used_angles.begin(), [&](Index view) { return angles[view]; });
-  const std::vector<double> of_used = angular_weights(used_angles, sides_differ ? 360 : 180).weights;
+  const std::vector<double> of_used = weights_of(used_angles);
   most_weight_ = 0;
   for (std::size_t i = 0; i < used.size(); ++i) {
     table[used[i]] = static_cast<float>(of_used[i] * std::cos(radians(pair.detector.axis.tilt_deg)));

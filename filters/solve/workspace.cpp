@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "filters/project/joseph_ops.hpp"
+#include "filters/project/fill.hpp"
 
 namespace hst {
 namespace {

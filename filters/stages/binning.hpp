@@ -32,10 +32,12 @@ class Binning final : public Stage {
   Range rows_needed(Range out) const override { return {out.begin * factor_, out.end * factor_}; }
 
   Detector output(const Detector& in) const override {
-    const auto [center, center_row, tilt_deg, roll_deg] = in.axis;
+    const auto [center, center_row, tilt_deg, roll_deg, vergence, pitch] = in.axis;
+    const auto factor = static_cast<double>(factor_);
     return {in.rows / factor_,
             in.columns / factor_,
-            {binned_position(center, factor_), binned_position(center_row, factor_), tilt_deg, roll_deg}};
+            {binned_position(center, factor_), binned_position(center_row, factor_), tilt_deg, roll_deg,
+             vergence * factor, pitch / factor}};
   }
 
   Step bind(const StageSizes& /*largest*/, Arena& /*arena*/) const override {

@@ -80,7 +80,7 @@ struct CropToDetector {
 
 using UprightOps = PixelOps<Upright, CropToDetector>;
 
-// The turned detector holds all of the real one. Without a tilt, each of its rows is one of `depth` slices.
+// The turned detector holds all of the real one. Where it can be, each of its rows is one of `depth` slices.
 class UprightTurn final : public Stage {
  public:
   UprightTurn(const Detector& real, Index depth, bool zero_outside)
@@ -101,7 +101,7 @@ class UprightTurn final : public Stage {
     Axis& turned = out_.axis;
     cover(&Direction::across, turned.center, out_.columns);
     cover(&Direction::along, turned.center_row, out_.rows);
-    if (axis.tilt_deg == 0) {
+    if (axis.is_level() && axis.pitch == 0) {
       turned.center_row = (depth - 1) / 2.0;
       out_.rows = depth;
     }

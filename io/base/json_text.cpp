@@ -30,6 +30,9 @@ std::string report_text(const Report& report, const std::string& scan, const std
   json["center"] = report.center;
   json["tilt"] = report.tilt_deg;
   json["roll"] = report.roll_deg;
+  if (report.source_distance_m) json["source_distance"] = *report.source_distance_m;
+  if (report.source_distance_m || report.reversed) json["rotation"] = report.reversed ? "reverse" : "forward";
+  if (report.pitch != 0) json["pitch"] = report.pitch;
   json["units"] = volume.units;
   json["shape"] = {volume.shape.planes, volume.shape.rows, volume.shape.columns};
   json["dtype"] = name_of(volume.type);

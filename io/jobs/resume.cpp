@@ -83,7 +83,7 @@ bool would_make(const std::string& record, const Source& scan, const OutputReque
 void tell_what_is_taken(const OutputRequest& request, const Settings& settled, const Observer& observer) {
   const Settings& asked = *request.asked;
   std::string flags;
-  for (const char* name : {"center", "tilt", "roll", "range", "strength"})
+  for (const char* name : {"center", "tilt", "roll", "rotation", "pitch", "range", "strength"})
     if (const Setting& setting = find_setting(name); setting.get(settled) != setting.get(asked))
       flags += concat(" --", name, ' ', setting.get(settled));
   if (!flags.empty()) observer.note(concat("as in the run that began ", request.name, ':', flags));

@@ -62,6 +62,12 @@ void write_nxtomo(const StackWriter& stacks, const Handle& root) {
   keys.resize(counts.total(), projection_key);
   angles.insert(angles.end(), scan.angles_deg.begin(), scan.angles_deg.end());
 
+  if (const Axis& axis = stacks.scan.axis(); axis.pitch != 0 && stacks.file.pixel_size_um) {
+    std::vector<double> heights = angles;
+    for (double& height : heights) height *= axis.pitch / 360 * *stacks.file.pixel_size_um;
+    h5.attribute(h5.dataset(sample, "y_translation", heights), "units", "um");
+  }
+
   const Handle plot = h5.group(entry, "data", "NXdata");
   h5.attribute(plot, "signal", "data");
   const auto link = [&](const Handle& dataset, const char* name) {
@@ -76,13 +82,15 @@ void write_nxtomo(const StackWriter& stacks, const Handle& root) {
   link(data, "data");
 }
 
-void write_truth(const h5::Writer& h5, const Handle& group, const PhantomSpec& spec) {
+void write_truth(const h5::Writer& h5, const Handle& group, const PhantomSpec& spec, const PhantomFile& file) {
   h5.dataset(group, "version", std::string(version()));
   h5.dataset(group, "format_version", phantom_format_version);
   write_quantity(h5, group, "center", spec.axis.center, "pixel");
   write_quantity(h5, group, "center_row", spec.axis.center_row, "pixel");
   write_quantity(h5, group, "tilt", spec.axis.tilt_deg, "degree");
   write_quantity(h5, group, "roll", spec.axis.roll_deg, "degree");
+  write_quantity(h5, group, "source_distance", file.source_distance_m, "m");
+  if (spec.axis.pitch != 0) write_quantity(h5, group, "pitch", spec.axis.pitch, "pixel");
   for (const auto& [name, field] : {std::pair{"x", &Ball::x},
                                     {"y", &Ball::y},
                                     {"z", &Ball::z},
@@ -113,7 +121,7 @@ void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Obser
   {
     const h5::Writer h5(file.name);
     Handle root = h5.file(path);
-    write_truth(h5, h5.group(root, "phantom", "NXcollection"), spec);
+    write_truth(h5, h5.group(root, "phantom", "NXcollection"), spec, file);
     (file.layout == PhantomFile::Layout::nxtomo ? write_nxtomo : write_exchange)({h5, scan, file, pool, observer},
                                                                                  root);
     h5.close(root);

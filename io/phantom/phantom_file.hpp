@@ -26,6 +26,7 @@ struct PhantomFile {
   std::optional<double> pixel_size_um, energy_kev, distance_m;  // Stored where the layout has them.
   bool overwrite = false;
   std::optional<Index> threads;
+  std::optional<double> source_distance_m;
 };
 
 // The file gets its name only when it is whole. The group /phantom holds the true axis and the balls.

@@ -38,6 +38,8 @@ std::string axis_text(const Report& report) {
   add(AxisParameter::center, report.center);
   add(AxisParameter::tilt, report.tilt_deg);
   add(AxisParameter::roll, report.roll_deg);
+  add(AxisParameter::source_distance, report.source_distance_m.value_or(0));
+  if (report.pitch != 0) text += concat(text.empty() ? "" : ", ", "pitch ", report.pitch);
   return text;
 }
 

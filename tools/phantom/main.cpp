@@ -32,6 +32,7 @@ bool parse(Call& call, int argc, const char* const* argv) {
   CommandLine line("hst-phantom", "Writes the scan of an analytic object, for trials and benchmarks.",
                    "  hst-phantom -o ball.h5\n"
                    "  hst-phantom -o plate.nx --sample plate --tilt 25 --roll 1.5 --center 131 --layout nxtomo\n"
+                   "  hst-phantom -o cone.h5 --source-distance 0.05 --pixel-size 100\n"
                    "  hst-phantom -o rough.h5 --size 1024 --noise --stripes 0.02 --compression bitshuffle-lz4");
   const auto option = [&](std::string_view name, std::string_view values, std::string_view help, auto& field,
                           auto read) {
@@ -51,11 +52,17 @@ bool parse(Call& call, int argc, const char* const* argv) {
   option("--rows", "N", "Default: as many as columns.", call.rows, count(1, max_phantom_side));
   option("--projections", "N", "Default: 1.5 for each column and half turn.", call.projections,
          count(2, max_phantom_projections));
-  option("--range", "DEGREES", "The angles run from 0 up to this. Default: 180, and 360 with a tilt.", call.range_deg,
-         parse_positive);
+  option("--range", "DEGREES",
+         "The angles run from 0 up to this. Default: 180; 360 with a tilt or a cone, and 1080 with a pitch.",
+         call.range_deg, parse_positive);
   option("--center", "COLUMN", "Of the rotation axis. Default: the detector's middle.", call.center, parse_position);
   option("--tilt", "DEGREES", "As in hst-recon. Default: 0.", call.spec.axis.tilt_deg, parse_tilt);
   option("--roll", "DEGREES", "As in hst-recon. Default: 0.", call.spec.axis.roll_deg, parse_roll);
+  option("--source-distance", "METRES", "As in hst-recon, for a cone. It needs --pixel-size.",
+         call.file.source_distance_m, parse_quantity);
+  option("--pitch", "ROWS",
+         "As in hst-recon, for a helix of a stack of balls. NXtomo with --pixel-size stores the translation.",
+         call.spec.axis.pitch, parse_pitch);
 
   line.group("Flaws and physics");
   line.flag("--noise", "Add photon noise.", call.spec.noise);
@@ -103,6 +110,28 @@ double fringe_length(const Call& call, const Observer& observer) {
   return length;
 }
 
+double vergence_of(const Call& call) {
+  const PhantomFile& file = call.file;
+  if (!file.source_distance_m) return 0;
+  if (!file.pixel_size_um) throw UsageError("--source-distance needs --pixel-size; add it");
+  return *file.pixel_size_um * 1e-6 / *file.source_distance_m;
+}
+
+std::vector<Ball> sample_for(const Call& call, double travel) {
+  const PhantomSpec& spec = call.spec;
+  const double height = travel + static_cast<double>(spec.rows);
+  if (height > 1000.0 * static_cast<double>(spec.columns))
+    throw UsageError("--pitch and --range make a sample over 1000 times as high as wide; lower one");
+  const double farthest =
+      0.6 * static_cast<double>(spec.columns) + (travel + height) * std::abs(Direction::at(spec.axis.tilt_deg).sin);
+  if (farthest * spec.axis.vergence >= 1)
+    throw UsageError(
+        "the source would be inside the sample or next to it; raise --source-distance, or lower --pixel-size");
+  return call.is_plate ? grainy_plate(spec.columns)
+         : travel > 0  ? grainy_stack(spec.columns, height)
+                       : grainy_ball(spec.columns, spec.rows);
+}
+
 void run(int argc, const char* const* argv) {
   Call call;
   if (!parse(call, argc, argv)) return;
@@ -110,11 +139,12 @@ void run(int argc, const char* const* argv) {
   PhantomSpec& spec = call.spec;
   spec.columns = call.size;
   spec.rows = call.rows.value_or(call.size);
-  spec.balls = call.is_plate ? grainy_plate(spec.columns) : grainy_ball(spec.columns, spec.rows);
   spec.axis.center = call.center.value_or((spec.columns - 1) / 2.0);
   spec.axis.center_row = (spec.rows - 1) / 2.0;
   spec.fringe_length = fringe_length(call, observer);
-  const double range_deg = call.range_deg.value_or(spec.axis.tilt_deg == 0 ? 180 : 360);
+  spec.axis.vergence = vergence_of(call);
+  const double range_deg = call.range_deg.value_or(spec.axis.pitch != 0 ? 1080 : spec.axis.is_level() ? 180 : 360);
+  spec.balls = sample_for(call, std::abs(spec.axis.pitch) * range_deg / 360);
   const double usual_count = clamped<double>(1.5 * spec.columns * range_deg / 180, 2, max_phantom_projections);
   spec.angles_deg = even_angles(call.projections.value_or(std::lround(usual_count)), range_deg);
   call.file.chunks = call.chunks.value_or(call.file.compression == Compression::none ? PhantomFile::Chunks::none
@@ -123,7 +153,9 @@ void run(int argc, const char* const* argv) {
   write_phantom(spec, call.file, observer);
   print_result(concat(call.file.name, ": ", spec.angles_deg.size(), " projections of ", spec.rows, " x ", spec.columns,
                       " over ", range_deg, " degrees, center ", spec.axis.center, ", tilt ", spec.axis.tilt_deg,
-                      ", roll ", spec.axis.roll_deg, '\n'));
+                      ", roll ", spec.axis.roll_deg,
+                      spec.axis.vergence != 0 ? concat(", source-distance ", *call.file.source_distance_m) : "",
+                      spec.axis.pitch != 0 ? concat(", pitch ", spec.axis.pitch) : "", '\n'));
 }
 
 }  // namespace

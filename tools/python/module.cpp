@@ -116,7 +116,8 @@ nb::tuple tuple_of(const Report& report) {
   for (const std::string& warning : report.warnings) warnings.append(str_of(warning));
   return nb::make_tuple(report.device, std::string(name_of(report.projector)), report.center, report.tilt_deg,
                         report.roll_deg, report.volume.units, tuple_of(report.volume.shape), scale.factor, scale.offset,
-                        report.best, warnings, seconds, report.residuals, report.strength);
+                        report.best, warnings, seconds, report.residuals, report.strength, report.source_distance_m,
+                        report.pitch, report.reversed ? "reverse" : "forward");
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -241,6 +242,18 @@ void bind_transform(nb::module_& module) {
              without_gil(
                  [&] { new (self) Transform(span_of(angles), rows, columns, settings, size, stream_at(stream)); });
            })
+      .def_static(
+          "of_matrices",
+          [](const Angles& numbers, Index rows, Index columns, const Pairs& pairs, Index size, std::uintptr_t stream) {
+            const Settings settings = settings_of(pairs);
+            std::vector<Transform::Matrix> matrices(numbers.size() / 12);
+            for (std::size_t k = 0; k < matrices.size(); ++k)
+              std::copy_n(numbers.data() + 12 * k, 12, matrices[k].begin());
+            std::optional<Transform> made;
+            without_gil(
+                [&] { made = Transform::of_matrices(matrices, rows, columns, settings, size, stream_at(stream)); });
+            return made.value();
+          })
       .def("volume_shape", [](const Transform& self) { return tuple_of(self.volume_shape()); })
       .def("projections_shape", [](const Transform& self) { return tuple_of(self.projections_shape()); })
       .def("device", &Transform::device)

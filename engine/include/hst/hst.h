@@ -81,8 +81,8 @@ hst_status hst_reconstruct(hst_engine* engine, const hst_scan* scan, const hst_a
 /* Of the scan's projections, only the type and the shape count. Its flats and darks are in host memory. */
 hst_status hst_reconstruct_through(hst_engine* engine, const hst_scan* scan, const hst_transfer* transfer,
                                    const hst_callbacks* callbacks);
-/* Of the last reconstruction: center, tilt, roll, scaling_factor, offset; after a sweep best; after a
-   solve iterations and the last residual, and for tv strength. */
+/* Of the last reconstruction: center, tilt, roll, pitch, reversed (1 or 0), scaling_factor, offset; of a cone
+   source_distance; after a sweep best; after a solve iterations and the last residual, and for tv strength. */
 hst_status hst_result(const hst_engine* engine, const char* name, double* value);
 
 /* Single operations. The median and the integration take any type, min/max also integers of up to 16 bits, and the
@@ -107,6 +107,10 @@ typedef struct hst_transform hst_transform;
 
 hst_status hst_transform_create(const double* angles_deg, const int64_t projections_shape[3], int64_t size,
                                 const char* const* settings, void* cuda_stream, hst_transform** transform);
+/* With 12 numbers for each projection: the rows of a 3 x 4 matrix from a voxel's (x, y, z, 1) to (u w, v w, w). */
+hst_status hst_transform_create_from_matrices(const double* matrices, const int64_t projections_shape[3], int64_t size,
+                                              const char* const* settings, void* cuda_stream,
+                                              hst_transform** transform);
 void hst_transform_destroy(hst_transform* transform);
 hst_status hst_transform_volume_shape(const hst_transform* transform, int64_t shape[3]);
 hst_status hst_forward(const hst_transform* transform, const hst_array* volume, const hst_array* projections);

@@ -1,6 +1,7 @@
 // The forward projection and its transpose, for a caller's own methods. docs/transform.md is the manual.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,10 +16,19 @@ namespace hst {
 class Transform {
  public:
   // For a detector of `rows` and `columns`, and slices of `size` x `size`; 0 takes the columns. Of the settings it
-  // takes center, center_row, tilt_deg, roll_deg, depth, projector, device and threads, and refuses any other. The
-  // centre is the detector's middle by default. `cuda_stream` is a cudaStream_t that outlives the transform.
+  // takes center, center_row, tilt_deg, roll_deg, source_distance_m with pixel_size_um, rotation, pitch, depth,
+  // projector, device and threads, and refuses any other. The centre is the detector's middle by default. `cuda_stream`
+  // is a cudaStream_t that outlives the transform.
   Transform(std::span<const double> angles_deg, Index rows, Index columns, const Settings& settings = {},
             Index size = 0, void* cuda_stream = nullptr);
+
+  // Row by row, it takes a voxel's (x, y, z, 1) to (u w, v w, w), in the coordinates of docs/geometry.md and at any
+  // scale.
+  using Matrix = std::array<double, 12>;
+  // For any geometry, with a matrix for each projection. The source must lie outside the volume. Of the settings it
+  // takes depth, which is the rows by default, projector, device and threads.
+  static Transform of_matrices(std::span<const Matrix> matrices, Index rows, Index columns,
+                               const Settings& settings = {}, Index size = 0, void* cuda_stream = nullptr);
 
   Shape volume_shape() const;
   Shape projections_shape() const;
@@ -32,6 +42,8 @@ class Transform {
 
  private:
   class State;
+  explicit Transform(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 

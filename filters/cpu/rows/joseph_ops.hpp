@@ -6,53 +6,70 @@
 
 namespace hst::cpu {
 
+inline constexpr int pixels_together = 64;
+
 inline void fill_row(const AddRays& given, Index view, Index row) {
   const AddRays op = given;  // A copy cannot alias `out`.
-  const Crossing crossing = op.crossings[view];
-  if (crossing.axis != op.burst.axis) return;
+  const ViewRays rays = op.views[view];
+  if (!rays.may_follow(op.burst.axis)) return;
   float* out = op.out.row(view, row);
-  const float v = static_cast<float>(row) - op.center_row;
-  const float x_step = crossing.column.per_u, y_step = crossing.row.per_u;
-  for (int k = 0; k < op.burst.planes.shape.planes; ++k) {
-    const float x = crossing.column_at(op.burst, -op.center, v) + static_cast<float>(k) * crossing.column.per_plane;
-    const float y = crossing.row_at(op.burst, -op.center, v) + static_cast<float>(k) * crossing.row.per_plane;
-    float begin = 0, end = static_cast<float>(op.out.shape.columns);
-    Crossing::keep_inside(x, x_step, op.burst.planes.shape.columns, begin, end);
-    Crossing::keep_inside(y, y_step, op.burst.planes.shape.rows, begin, end);
+  const int columns = static_cast<int>(op.out.shape.columns);
+  for (int first = 0; first < columns; first += pixels_together) {
+    float x[pixels_together], y[pixels_together], x_step[pixels_together], y_step[pixels_together],
+        lengths[pixels_together], sums[pixels_together]{};
+    int begin = INT32_MAX, end = 0;
+    for (int j = 0; j < pixels_together; ++j) {
+      Ray ray = rays.ray(op.burst, static_cast<float>(first + j), static_cast<float>(row));
+      const bool meets = ray.begin < ray.end;
+      x[j] = ray.column, y[j] = ray.row, x_step[j] = ray.column_step, y_step[j] = ray.row_step;
+      lengths[j] = meets ? ray.length : 0;
+      begin = std::min(begin, meets ? ray.begin : INT32_MAX);
+      end = std::max(end, meets ? ray.end : 0);
+    }
+    const int count = std::min(pixels_together, columns - first);
+    for (int k = begin; k < end; ++k)
 #pragma omp simd
-    for (int u = static_cast<int>(begin); u < static_cast<int>(end); ++u)
-      out[u] += crossing.length * op.sample(k, x + static_cast<float>(u) * x_step, y + static_cast<float>(u) * y_step);
+      for (int j = 0; j < count; ++j)
+        sums[j] += op.sample(k, x[j] + static_cast<float>(k) * x_step[j], y[j] + static_cast<float>(k) * y_step[j]);
+    for (int j = 0; j < count; ++j) out[first + j] += lengths[j] * sums[j];
   }
 }
 
-template <int taps>
-void fill_row(const GatherShadows<taps>& given, Index plane, Index row) {
-  const GatherShadows<taps> op = given;
-  float* out = op.out.row(plane, row);
+// Vectors find the weights, and the values are then fetched one by one.
+inline void fill_row(const GatherShadows& given, Index plane, Index row) {
+  const GatherShadows op = given;
   const int columns = static_cast<int>(op.out.shape.columns);
-  if (!op.cumulate) std::fill_n(out, columns, 0.0F);
-  const float z = op.first_z + static_cast<float>(plane), i = op.from_middle(row, op.out.shape.rows),
-              left = op.from_middle(0, columns);
-  for (Index view = 0; view < op.projections.shape.planes; ++view) {
-    const Shadow shadow = op.shadows[view];
-    const float* image = op.projections.row(view, 0);
-    // Vectors find the taps, which are then fetched one by one.
-    constexpr int run = 64;
-    for (int first = 0; first < columns; first += run) {
-      Index offsets[taps * taps][run];
-      float weights[taps * taps][run];
-      for (int j = 0; j < run; ++j)
-        op.for_each_tap(shadow, z, i, left + static_cast<float>(first + j), [&](int tap, int v, int u, float weight) {
-          offsets[tap][j] = v * op.projections.row_stride + u;
-          weights[tap][j] = weight;
-        });
-      for (int j = 0; j < std::min(run, columns - first); ++j) {
-        float sum = 0;
-#pragma GCC unroll 9
-        for (int tap = 0; tap < taps * taps; ++tap) sum += weights[tap][j] * image[offsets[tap][j]];
-        out[first + j] += sum;
+  for (int first = 0; first < columns; first += pixels_together) {
+    const int count = std::min(pixels_together, columns - first);
+    float sums[pixels_together]{};
+    for (Index view = 0; view < op.projections.shape.planes; ++view) {
+      const ViewRays rays = op.views[view];
+      const float* image = op.projections.row(view, 0);
+      const Triple start = op.voxel_at(plane, row, first);
+      const auto voxel = [&](int j) { return Triple{start.slice, start.row, start.column + static_cast<float>(j)}; };
+      int left[pixels_together], top[pixels_together], wide[pixels_together], high[pixels_together], most_wide = 0,
+                                                                                                     most_high = 0;
+      for (int j = 0; j < count; ++j) {
+        ViewRays::Shadow shadow = op.shadow(rays, voxel(j));
+        left[j] = shadow.left, top[j] = shadow.top, wide[j] = shadow.columns, high[j] = shadow.rows;
+        most_wide = std::max(most_wide, shadow.columns);
+        most_high = std::max(most_high, shadow.rows);
+      }
+      for (int tap = 0; tap < most_wide * most_high; ++tap) {
+        const int down = tap / most_wide, across = tap % most_wide;
+        Index offsets[pixels_together];
+        float weights[pixels_together];
+        for (int j = 0; j < count; ++j) {
+          const int u = left[j] + across, v = top[j] + down;
+          const float weight = rays.weight(voxel(j), static_cast<float>(u), static_cast<float>(v));
+          const bool covers = std::min(wide[j] - across, high[j] - down) > 0;
+          offsets[j] = (covers ? v : 0) * op.projections.row_stride + (covers ? u : 0);
+          weights[j] = covers ? weight : 0;
+        }
+        for (int j = 0; j < count; ++j) sums[j] += weights[j] * image[offsets[j]];
       }
     }
+    for (int j = 0; j < count; ++j) op.out(plane, row, first + j) += sums[j];
   }
 }
 

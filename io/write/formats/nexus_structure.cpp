@@ -121,7 +121,9 @@ class NexusWriter {
     if (!volume_.sweep.empty()) {
       const Handle sweep = h5_.dataset(group, axes[0] = "sweep", volume_.sweep);
       h5_.attribute(sweep, "long_name", swept_name(volume_));
-      h5_.attribute(sweep, "units", swept_name(volume_) == name_of(AxisParameter::center) ? "pixel" : "degree");
+      h5_.attribute(sweep, "units",
+                    std::array{"pixel", "degree", "degree", "pixel", "m"}.at(
+                        static_cast<std::size_t>(volume_.settings->sweep->parameter)));
     } else if (volume_.settings && !request_.single_image) {
       std::vector<double> numbers(volume_.shape.planes);
       for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = static_cast<double>(volume_.slice_numbers[i]);

@@ -42,16 +42,20 @@ class _Reported(NamedTuple):
 class Report(_Reported):
     """What a reconstruction did. For an integer volume, value = stored * scaling_factor + offset.
 
-    A solver also gives `residuals`, the start's first, and tv its `strength`. They are not part of the tuple.
+    A solver also gives `residuals`, the start's first, and tv its `strength`. These, a cone's `source_distance`, a
+    helix's `pitch` and the `rotation` are not part of the tuple.
     """
 
     residuals: Sequence[float] = ()
     strength: float | None = None
+    source_distance: float | None = None
+    pitch: float = 0
+    rotation: str = "forward"
 
 
 def _report_of(values: tuple[Any, ...]) -> Report:
-    report = Report(*values[:-2])
-    report.residuals, report.strength = values[-2:]
+    report = Report(*values[:-5])
+    report.residuals, report.strength, report.source_distance, report.pitch, report.rotation = values[-5:]
     return report
 
 

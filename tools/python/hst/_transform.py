@@ -25,23 +25,41 @@ from ._support import (
 )
 
 
+def _as_matrices(matrices: Array) -> npt.NDArray[np.float64]:
+    try:
+        values = np.asarray(matrices, dtype=np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UsageError(f"matrices: expected numbers in host memory ({error})") from error
+    if values.shape[1:] != (3, 4):
+        raise UsageError(f"matrices: expected the shape [projection, 3, 4], not {values.shape}")
+    return np.ravel(values)
+
+
 class Transform:
     """From a volume [slice, row, column] to its line integrals [projection, row, column], and back by the transpose.
 
     `angles` are in degrees, `shape` is the detector's rows and columns, and `size` a slice's side, by default the
     columns. The other keywords are hst-recon's; the centre is the detector's middle by default. With a `stream`, calls
     on GPU arrays only join it. `hst.torch` has the pair for autograd.
+
+    `matrices` of shape [projection, 3, 4] take the place of the angles and the axis, for any geometry. Each takes a
+    voxel's (x, y, z, 1) to (u w, v w, w).
     """
 
     def __init__(
         self,
-        angles: Array,
-        shape: tuple[int, int],
+        angles: Array = None,
+        shape: tuple[int, int] | None = None,
         *,
+        matrices: Array = None,
         center: float | None = None,
         center_row: float | None = None,
         tilt: float | None = None,
         roll: float | None = None,
+        source_distance: float | None = None,
+        pixel_size: float | None = None,
+        rotation: Literal["auto", "forward", "reverse"] = "auto",
+        pitch: float | None = None,
         depth: int | None = None,
         size: int | None = None,
         projector: Literal["auto", "tensor", "texture", "exact"] = "auto",
@@ -50,9 +68,16 @@ class Transform:
         stream: Stream = None,
     ) -> None:
         axis = {"center": center, "center_row": center_row, "tilt": tilt, "roll": roll, "depth": depth}
-        settings = pairs({**axis, "projector": projector, "device": device, "threads": threads})
+        beam = {"source_distance": source_distance, "pixel_size": pixel_size, "rotation": rotation, "pitch": pitch}
+        settings = pairs({**axis, **beam, "projector": projector, "device": device, "threads": threads})
         self._address = stream_address(stream)
-        self._native = _native.Transform(as_angles(angles), *frame_shape(shape), settings, size or 0, self._address)
+        if shape is None or (angles is None) == (matrices is None):
+            raise UsageError("a transform needs the detector's shape, and either angles or matrices")
+        rest = (*frame_shape(shape), settings, size or 0, self._address)
+        if matrices is None:
+            self._native = _native.Transform(as_angles(angles), *rest)
+        else:
+            self._native = _native.Transform.of_matrices(_as_matrices(matrices), *rest)
         self.stream = stream  # It must live as long.
         warn_of_unused_stream(self._address, self.device)
 
