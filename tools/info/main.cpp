@@ -60,6 +60,12 @@ Json survey_json(const ScanSurvey& survey) {
   json["pixel_size_um"] = or_null(info.pixel_size_um);
   json["energy_kev"] = or_null(info.energy_kev);
   json["distance_m"] = or_null(info.distance_m);
+  json["distance_is_effective"] = info.distance_is_effective;
+  json["source_distance_m"] = or_null(info.source_distance_m);
+  json["center_row"] = or_null(info.center_row);
+  json["likely_reversed"] = info.likely_reversed;
+  json["pitch"] = or_null(info.pitch);
+  json["scanner_file"] = or_null(survey.scanner_file);
   json["flip_rows"] = survey.flip_rows;
   json["flip_columns"] = survey.flip_columns;
   json["storage"] = or_null(survey.storage);
@@ -114,7 +120,7 @@ void print_survey(const ScanSurvey& survey) {
   const auto quantity = [](std::optional<double> value, std::string_view unit) {
     return value ? concat(static_cast<float>(*value), ' ', unit) : "unknown";
   };
-  print_line("layout", survey.layout);
+  print_line("layout", with_origin(survey.layout, survey.scanner_file));
   for (const ListedSeries& series : survey.series) print_line("series", series_text(series, info.projections));
   print_line("projections", with_origin(to_text(info.projections), survey.projections_origin));
   if (!survey.storage.empty()) {
@@ -134,7 +140,11 @@ void print_survey(const ScanSurvey& survey) {
                                                     survey.angles_origin));
   print_line("pixel size", quantity(info.pixel_size_um, "um"));
   print_line("energy", quantity(info.energy_kev, "keV"));
-  print_line("distance", quantity(info.distance_m, "m"));
+  print_line("distance", quantity(info.distance_m, info.distance_is_effective ? "m, effective" : "m"));
+  if (info.source_distance_m) print_line("source", quantity(info.source_distance_m, "m before the axis: a cone beam"));
+  if (info.center_row) print_line("center row", to_text(*info.center_row));
+  if (info.likely_reversed) print_line("rotation", "likely reverse");
+  if (info.pitch) print_line("pitch", with_origin(quantity(info.pitch, "rows a turn"), survey.pitch_origin));
   for (const std::string& warning : survey.warnings) print_line("warning", warning);
   for (const std::string& problem : survey.problems) print_line("problem", problem);
 }
@@ -159,13 +169,16 @@ void run(int argc, const char* const* argv) {
                    "  hst-info scan.nxs\n"
                    "  hst-info frames/ --flats flats/ --angles 0:180\n"
                    "  hst-info volume.h5::/entry/data/data --stats --json");
-  line.positional("FILE", "An HDF5 file, FILE::/path, a TIFF, EDF or FITS file, or a folder or pattern of those.",
+  line.positional("FILE",
+                  "An HDF5 file, FILE::/path, a TIFF, EDF or FITS file, a folder or pattern of those, or a scanner's "
+                  ".xtekct, .log or .pca file.",
                   name);
   line.flag("--stats", "Read all frames for their min, max, mean and count of non-finite values.", wants_statistics);
   line.flag("--json", "Print one JSON object.", as_json);
   line.flag("--quiet", "Show no progress.", quiet);
   line.group("As in hst-recon");
-  for (const char* option : {"input", "flats", "darks", "angles", "skip-missing", "device"})
+  for (const char* option :
+       {"input", "flats", "darks", "angles", "skip-missing", "pixel-size", "source-distance", "pitch", "device"})
     add_option(line, find_setting(option), settings);
   if (!line.parse(argc, argv)) return;
 
@@ -179,7 +192,9 @@ void run(int argc, const char* const* argv) {
   Json json = survey_json(survey);
   if (!as_json) print_survey(survey);
   if (wants_statistics) {
-    const std::unique_ptr<Frames> frames = open_frames(name, observer);
+    // A scanner's folder holds previews beside its projections, or else only slices.
+    const bool is_scanners = !survey.scanner_file.empty() && !survey.storage.empty();
+    const std::unique_ptr<Frames> frames = open_frames(is_scanners ? survey.scanner_file : name, observer);
     const FrameStatistics found = measure(*frames, *backend, observer);
     json.update(statistics_json(found, frames->info().type));
     if (!as_json) print_statistics(found, frames->info().type);

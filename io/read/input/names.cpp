@@ -96,7 +96,8 @@ InputName examine_frames_input(const std::string& name) {
   if (File(input.file, File::Mode::read).size() == 0)
     throw Error(input.file + " is empty, not an HDF5 or image file. Copy it again, or wait for its writer");
   throw Error(input.file +
-              " is neither an HDF5 nor a TIFF, EDF or FITS file; give one of those, or a folder of frames");
+              " is neither an HDF5 nor a TIFF, EDF or FITS file; give one of those, a folder of frames, or a "
+              "scanner's .xtekct, .log or .pca file");
 }
 
 void sort_naturally(std::vector<std::string>& names) {

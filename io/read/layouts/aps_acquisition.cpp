@@ -194,13 +194,12 @@ void Acquisition::plan_angles() const {
                                          " degrees. --angles gives others"));
 }
 
-void Acquisition::warn_of_helix() const {
-  const std::string type = first_path({"scan_type"});
-  const std::optional<double> rise = metadata_.number(first_path({"pixels_y_per_360_deg"}));
-  if (!contains(lower_case(group_.text(type)), "helical") || rise == 0.0) return;
-  scan_.warnings.push_back(concat(group_.file(), "::", type, " says that the scan is helical",
-                                  rise ? concat(", and rises by ", rounded_text(*rise, 2), " pixels a turn") : "",
-                                  "; hst reconstructs it as if the sample did not rise"));
+void Acquisition::read_helix() const {
+  const std::string type = first_path({"scan_type"}), rise = first_path({"pixels_y_per_360_deg"});
+  const std::optional<double> rows = metadata_.number(rise);
+  if (!contains(lower_case(group_.text(type)), "helical") || rows == 0.0) return;
+  if (rows && std::abs(*rows) <= 2 * max_detector_side) scan_.pitch = rows;
+  scan_.pitch_origin = concat(group_.file(), "::", scan_.pitch ? rise : type);
 }
 
 }  // namespace hst

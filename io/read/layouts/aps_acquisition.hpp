@@ -28,7 +28,7 @@ class Acquisition {
   void find_dropped_frames(const Timeline& log) const;
   // For a scan without theta, which APS adds only afterwards.
   void plan_angles() const;
-  void warn_of_helix() const;
+  void read_helix() const;
 
  private:
   // The path of the first of these names that the file has; they count from /process/acquisition.

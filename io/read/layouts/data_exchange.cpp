@@ -116,7 +116,7 @@ FoundScan read_data_exchange(const h5::Node& group) {
   acquisition.place_flats(log);
   acquisition.weigh_flats();
   acquisition.find_dropped_frames(log);
-  acquisition.warn_of_helix();
+  acquisition.read_helix();
   scan.angles.attempt([&] {
     if (const std::optional<h5::Node> theta = group.find("theta")) scan.angles.value = read_angles(*theta, scan);
     if (scan.angles.value.values.empty()) acquisition.plan_angles();

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/settings/parse.hpp"
+#include "io/read/layouts/find_scanner.hpp"
 #include "io/read/layouts/named_frames.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/layouts/tracks.hpp"
@@ -119,6 +120,13 @@ FoundScan find_scan(const InputName& input, const Settings& settings) {
   const h5::Node root = h5::Node::open(input.file), node = root.at(input.path);
   std::optional<FoundScan> scan = node.is_dataset() ? scan_around(root, input.path, node) : find_described_scan(node);
   return scan ? *std::move(scan) : read_named_dataset(root, input.path);
+}
+
+FoundScan find_named_scan(const std::string& name, const Settings& settings) {
+  if (std::optional<FoundScan> scan = find_scanner_scan(name, settings)) return *std::move(scan);
+  FoundScan scan = find_scan(examine_frames_input(name), settings);
+  if (scan.projection_files && !settings.source_distance_m) warn_of_scanner_file(scan);
+  return scan;
 }
 
 FoundScan find_hdf5_frames(const InputName& input) {

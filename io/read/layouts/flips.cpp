@@ -73,6 +73,13 @@ double degrees_past(double degrees, double step) { return std::abs(std::remainde
 
 }  // namespace
 
+std::optional<bool> has_mcstas_axes(const h5::Node& entry) {
+  if (const std::string system = lower_case(entry.attribute("NeXus_Coordinate_System")); !system.empty())
+    return contains(system, "mcstas");
+  const std::optional<double> version = number_in(split(entry.attribute("version"), '.')[0]);
+  return version ? std::optional(*version >= 2) : std::nullopt;
+}
+
 void read_flips(const h5::Node& entry, const std::string& detector, FoundScan& scan) {
   const std::optional<h5::Node> group = entry.try_find(detector);
   if (!group) return;
@@ -96,10 +103,7 @@ void read_flips(const h5::Node& entry, const std::string& detector, FoundScan& s
       scan.warnings.push_back(concat(turn.name, " turns the detector by ", rounded_text(turn.degrees, 3),
                                      " degrees; hst applies only half turns about x, y or z"));
 
-  // McStas has the beam along z and y upwards; ESRF's older axes have it along x, and z upwards.
-  const std::string system = lower_case(entry.attribute("NeXus_Coordinate_System"));
-  const bool is_mcstas = system.empty() ? number_in(split(entry.attribute("version"), '.')[0]).value_or(1) >= 2
-                                        : contains(system, "mcstas");
+  const bool is_mcstas = has_mcstas_axes(entry).value_or(false);
   const auto is_half_turn = [&](std::size_t axis) { return degrees_past(about[axis], 360) > 179; };
   const bool about_beam = is_half_turn(is_mcstas ? 2 : 0);
   scan.flip_columns = is_half_turn(is_mcstas ? 1 : 2) != about_beam;

@@ -48,6 +48,7 @@ struct Part {
 struct Track {
   std::string name, unit;
   std::map<StackPtr, std::vector<double>> by_stack;  // For each plane. NaN is no value.
+  char sample_axis = 0;  // 'y' or 'z', if it is the sample's translation along an axis that may point up.
 
   // One for each frame of the series, or none if it is from another stack.
   std::vector<double> at(const Series& series) const;
@@ -70,10 +71,18 @@ struct FoundScan {
   AnglePlan angle_plan;
   Track monitor;
   std::vector<Track> motions;
+  std::string_view upward_axes = "y";  // Those that may be the rotation axis.
+  std::optional<double> pitch;
+  std::string pitch_origin;  // Without a pitch, what calls the scan helical.
   std::vector<StackPtr> masks;
   bool flip_rows = false, flip_columns = false;
   std::optional<double> pixel_size_um, energy_kev, distance_m;
-  std::vector<std::string> files, warnings;  // Besides those of the parts.
+  bool distance_is_effective = false;
+  std::vector<std::string> files, warnings, problems;  // Besides those of the parts.
+  // Of a laboratory scanner, whose frames need no darks, and may be followed by one that closes the turn.
+  std::string scanner_file;
+  std::optional<double> source_distance_m, center_row;
+  bool likely_reversed = false;
   // Of a folder or a pattern.
   std::vector<ListedSeries> listed_series;
   std::shared_ptr<const struct ProjectionFiles> projection_files;
@@ -89,8 +98,12 @@ extern const Layout data_exchange_layout, nxtomo_layout, diamond_layout, als_leg
 // The layout without a description in the file.
 FoundScan read_image_scan(const InputName& input, const Settings& settings);
 
-// Tries every layout. In a folder, the series that the settings name as flats or darks are no projections.
+// Tries every layout but those of scanners. In a folder, the series that the settings name as flats or darks are no
+// projections.
 FoundScan find_scan(const InputName& input, const Settings& settings = {});
+
+// Tries every layout on what the user has named as the scan.
+FoundScan find_named_scan(const std::string& name, const Settings& settings);
 
 // The projections of the scan in an HDF5 file, or the dataset named or obvious there as it is stored. Only they, the
 // masks, the files and the warnings count.

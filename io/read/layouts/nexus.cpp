@@ -86,8 +86,9 @@ void read_physics(const h5::Node& entry, const std::string& detector, FoundScan&
       scan.pixel_size_um && height && std::abs(*height / *scan.pixel_size_um - 1) > 0.01)
     scan.warnings.push_back(concat("the pixels are ", rounded_text(*scan.pixel_size_um, 4), " um wide and ",
                                    rounded_text(*height, 4), " um high, but hst takes them as square"));
-  scan.distance_m = first_of(
-      {metadata.distance_m("sample/propagation_distance", "m"), metadata.distance_m(detector + "distance", "mm")});
+  const std::optional<double> effective_m = metadata.distance_m("sample/propagation_distance", "m");
+  scan.distance_m = first_of({effective_m, metadata.distance_m(detector + "distance", "mm")});
+  scan.distance_is_effective = effective_m.has_value();
   scan.energy_kev = first_of({metadata.energy_kev("instrument/beam/incident_energy", "keV"),
                               metadata.energy_kev("beam/incident_energy", "keV")});
 }
@@ -136,6 +137,8 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   });
   weigh_exposures(Metadata(entry, scan).numbers(detector + "count_time"), scan);
   read_flips(entry, detector, scan);
+  if (const std::optional<bool> is_mcstas = has_mcstas_axes(entry); scan.layout == "NXtomo")
+    scan.upward_axes = !is_mcstas ? "yz" : *is_mcstas ? "y" : "z";
   read_physics(entry, detector, scan);
   if (const std::optional<h5::Node> group = entry.try_find(detector)) add_pixel_masks(*group, scan);
   std::vector<std::string> groups{"."};

@@ -52,6 +52,16 @@ bool is_motion(const h5::Node& dataset, const std::vector<std::string>& words) {
          dataset.attribute("transformation_type") == "translation";
 }
 
+char sample_axis_in(const std::vector<std::string>& words) {
+  if (has_any_word(words, "detector|det|camera|cam|shift|shifts")) return 0;
+  const bool is_of_sample = has_any_word(words, "sample|stage|ss|gts");
+  for (const char axis : {'y', 'z'})
+    if (has_any_word(words, concat('s', axis, "|sam", axis, "|sample", axis)) ||
+        (is_of_sample && has_any_word(words, {&axis, 1})))
+      return axis;
+  return 0;
+}
+
 class TrackSearch {
  public:
   TrackSearch(FoundScan& scan, const Timeline& log) : scan_(scan), timelines_(timelines_of(scan)) {
@@ -99,7 +109,11 @@ class TrackSearch {
     constexpr std::size_t most_motions = 32;
     FoundScan sources;
     if (scan_.motions.size() >= most_motions) return;
-    for (Track& track : read_tracks(dataset, sources)) {
+    std::vector<Track> tracks = read_tracks(dataset, sources);
+    if (tracks.size() == 1) tracks[0].sample_axis = sample_axis_in(words);
+    // A helix is reconstructed by it.
+    if (tracks.size() == 1 && tracks[0].sample_axis != 0) add_new(scan_.files, sources.files);
+    for (Track& track : tracks) {
       if (track.unit.empty() || track.unit == "undefined")
         track.unit = has_any_word(words, "shift|shifts") ? "pixel" : "mm";
       if (micrometres_in(track.unit) || has_any_word(letter_words(track.unit), "pixel|pixels|px"))
@@ -153,31 +167,6 @@ void find_tracks(const h5::Node& entry, const std::vector<std::string>& paths, i
       scan.warnings.push_back(concat("what ", group->name(), " records for each frame is not used: ", error.what()));
     }
   }
-}
-
-void warn_of_motion(std::optional<double> pixel_size_um, FoundScan& scan) {
-  std::vector<std::string> names;
-  std::string farthest;
-  double most = 0;
-  for (const Track& motion : scan.motions) {
-    std::vector<double> values = motion.at(scan.projections.value);
-    std::erase_if(values, [](double value) { return !std::isfinite(value); });
-    if (values.empty()) continue;
-    const std::optional<double> unit_um = micrometres_in(motion.unit);
-    const double to_pixels = unit_um ? *unit_um / pixel_size_um.value_or(1) : 1, usual = typical(values).value_or(0);
-    double squares = 0;
-    for (const double value : values) squares += (value - usual) * (value - usual);
-    const auto [lowest, highest] = std::ranges::minmax(values);
-    const double span = (highest - lowest) * to_pixels;
-    if (std::sqrt(squares / static_cast<double>(values.size())) * to_pixels < 0.25 && span < 2) continue;
-    add_new(names, {&motion.name, 1});
-    if (span <= most) continue;
-    most = span;
-    farthest = unit_um && !pixel_size_um ? rounded_text(span, 1) + " um" : rounded_text(span, 1) + " pixels";
-  }
-  if (!names.empty())
-    scan.warnings.push_back(concat("the sample or the detector moves by ", farthest, " during the projections, says ",
-                                   list_text(names), "; hst does not use such a translation, and takes both as still"));
 }
 
 }  // namespace hst

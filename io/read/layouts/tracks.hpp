@@ -15,7 +15,4 @@ struct Timeline {
 void find_tracks(const h5::Node& entry, const std::vector<std::string>& paths, int levels_below, FoundScan& scan,
                  const Timeline& log = {});
 
-// Names the scan's motions that shift its projections by enough to blur the volume.
-void warn_of_motion(std::optional<double> pixel_size_um, FoundScan& scan);
-
 }  // namespace hst

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hst/source.hpp"
+#include "io/read/layouts/find_scanner.hpp"
 #include "io/read/layouts/image_scan.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/scan/file_scan.hpp"
@@ -46,7 +47,13 @@ class SeriesFrames : public Frames {
   mutable Pool<Scratch> scratches_;
 };
 
-Series find_frames(const InputName& input, const Observer& observer, std::vector<StackPtr>& masks) {
+Series find_frames(const std::string& name, const Observer& observer, std::vector<StackPtr>& masks) {
+  if (is_scanner_file(name)) {
+    Part<Series> projections = find_named_scan(name, {}).projections;
+    if (!projections.problem.empty()) throw Error(projections.problem);
+    return std::move(projections.value);
+  }
+  const InputName input = examine_frames_input(name);
   if (input.format != Format::hdf5) return read_image_frames(input, observer);
   FoundScan scan = find_hdf5_frames(input);
   for (const std::string& warning : scan.warnings) observer.warn(warning);
@@ -58,7 +65,7 @@ Series find_frames(const InputName& input, const Observer& observer, std::vector
 
 std::unique_ptr<Frames> open_frames(const std::string& name, const Observer& observer) {
   std::vector<StackPtr> masks;
-  Series series = find_frames(examine_frames_input(name), observer, masks);
+  Series series = find_frames(name, observer, masks);
   const StackInfo& stack = series.stack->info();
   if (series.frames.empty() || stack.shape.size() == 0) throw Error(stack.name + " holds no frames");
   if (stack.shape.rows > max_detector_side)

@@ -36,7 +36,8 @@ class Frames {
   virtual std::vector<Index> masked_pixels(const Observer& observer) const = 0;
 };
 
-// Opens an image file, a folder or pattern of them, FILE::/dataset, or an HDF5 file that has one obvious stack.
+// Opens an image file, a folder or pattern of them, a scanner's file, FILE::/dataset, or an HDF5 file that has one
+// obvious stack.
 // The observer is warned if it had to choose a scan, or a linked file by its name alone.
 std::unique_ptr<Frames> open_frames(const std::string& name, const Observer& observer = {});
 

@@ -99,7 +99,9 @@ Index unwritten_angles(const Series& projections, const std::vector<double>& deg
   const bool jumps = degrees_between(value, written.back()) > near;
   const Index tail = count - start;
   const bool is_placeholder = value == 0 || (value == std::round(value) && (value < lowest || value > highest));
-  if (tail <= longest_run && !(jumps && is_placeholder)) return 0;
+  // Over many turns a step is far longer than the gap between views, and in a helix no view looks as it did.
+  const double next_step = 2 * written.back() - written[std::max<Index>(start - 1 - longest_run, 0)];
+  if (tail <= longest_run && (!(jumps && is_placeholder) || degrees_between(value, next_step) <= near)) return 0;
 
   // A scan may truly dwell at its end, or go back to check a view. Its frames then look the part.
   Profiles profiles(projections);

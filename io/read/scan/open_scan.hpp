@@ -17,7 +17,7 @@ class FileScan : public Source {
   virtual std::vector<std::string> files() const = 0;
 };
 
-// Opens FILE, FILE::/path a folder of images or a pattern of them, whatever its layout, with the flats, darks and
+// Opens FILE, FILE::/path, a folder of images or a pattern of them, whatever its layout, with the flats, darks and
 // angles that the settings name. What would make the volume wrong is refused here.
 std::unique_ptr<FileScan> open_scan(const std::string& name, const Settings& settings, const Observer& observer = {});
 

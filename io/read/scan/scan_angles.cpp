@@ -53,7 +53,11 @@ std::vector<std::string> plan_groups(FoundScan& scan) {
 void match_angles(const std::string& name, bool skip_missing, FoundScan& scan) {
   std::vector<double>& values = scan.angles.value.values;
   const Series& projections = scan.projections.value;
-  const Index count = std::ssize(projections.frames), stated = std::ssize(values);
+  const Index count = std::ssize(projections.frames);
+  // The angle of the frame that closes the turn.
+  if (!scan.scanner_file.empty() && count > 0 && std::ssize(values) == std::max(count, scan.angle_plan.count) + 1)
+    values.pop_back();
+  const Index stated = std::ssize(values);
   if (stated == count || count == 0) return;
   if (stated == 0) return assume_closed_turn(name, scan);
   const std::string counts = concat(scan.angles.value.origin, " has ", count_text(stated, "angle"),

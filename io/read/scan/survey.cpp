@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/read/layouts/tracks.hpp"
-#include "io/read/layouts/values.hpp"
+#include "io/read/layouts/motion.hpp"
 #include "io/read/scan/bad_pixels.hpp"
 #include "io/read/scan/file_scan.hpp"
 #include "io/read/scan/given_parts.hpp"
@@ -20,7 +19,7 @@ using References = Part<std::vector<Series>>;
 class Surveyor {
  public:
   Surveyor(const std::string& name, const Settings& settings)
-      : name_(name), settings_(settings), scan_(find_scan(examine_frames_input(name), settings)) {}
+      : name_(name), settings_(settings), scan_(find_named_scan(name, settings)) {}
 
   ScanSurvey survey() && {
     apply_settings();
@@ -33,7 +32,7 @@ class Surveyor {
     if (settings_.input == InputKind::counts) require_references();
     if (scan_.projections.problem.empty())
       replace(bad_pixels_, "--bad-pixels", [&] { bad_pixels_.value = find_bad_pixels(settings_.bad_pixels, scan_); });
-    warn_of_motion(first_of({settings_.pixel_size_um, scan_.pixel_size_um}), scan_);
+    settle_motion(result_.info.angles_deg, settings_, scan_);
     describe();
     if (result_.problems.empty()) result_.scan = make_file_scan(std::move(scan_), result_.info, result_.files);
     return std::move(result_);
@@ -184,7 +183,7 @@ class Surveyor {
       scan_.flats.problem = name_ +
                             " has no flats. Name some with --flats, or, if its frames are already normalised, add "
                             "--input transmission or --input attenuation";
-    else if (scan_.darks.value.empty() && scan_.darks.problem.empty())
+    else if (scan_.darks.value.empty() && scan_.darks.problem.empty() && scan_.scanner_file.empty())
       scan_.darks.warnings.push_back(name_ + " has no darks, so they are taken as 0. --darks names some");
   }
 
@@ -244,6 +243,13 @@ class Surveyor {
     info.pixel_size_um = scan_.pixel_size_um;
     info.energy_kev = scan_.energy_kev;
     info.distance_m = scan_.distance_m;
+    info.distance_is_effective = scan_.distance_is_effective;
+    info.source_distance_m = scan_.source_distance_m;
+    info.center_row = scan_.center_row;
+    info.likely_reversed = scan_.likely_reversed;
+    info.pitch = scan_.pitch;
+    if (scan_.pitch) result_.pitch_origin = scan_.pitch_origin;
+    result_.scanner_file = scan_.scanner_file;
     result_.layout = scan_.layout;
     result_.series = scan_.listed_series;
     result_.angles_origin = scan_.angles.value.origin;
@@ -256,6 +262,7 @@ class Surveyor {
     describe_doubts(scan_.darks);
     describe_doubts(scan_.angles);
     describe_doubts(bad_pixels_);
+    add_new(result_.problems, scan_.problems);
   }
 
   const std::string& name_;

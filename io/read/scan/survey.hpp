@@ -14,7 +14,8 @@ struct ScanSurvey {
   std::string layout;
   ScanInfo info;  // Rows and columns are 0 if the frames cannot be opened.
   std::string storage, compression;
-  std::string projections_origin, flats_origin, darks_origin, angles_origin;
+  std::string projections_origin, flats_origin, darks_origin, angles_origin, pitch_origin;
+  std::string scanner_file;  // Of a laboratory scanner.
   bool flip_rows = false, flip_columns = false;
   Index missing_projections = 0;
   std::vector<ListedSeries> series;  // Of a folder or a pattern.
