@@ -45,6 +45,8 @@ PairSpec pair_for(std::span<const double> angles_deg, Index rows, Index columns,
   const Index side = size > 0 ? size : columns;
   const Index depth = pitch == 0 || settings.depth ? depth_of(rows, settings)
                                                    : helix_depth(geometry, {0, rows - 1.0, settings.tilt_deg == 0});
+  if (depth > 4 * max_detector_side)
+    throw UsageError(concat("the pitch gives a volume of ", depth, " slices; set the depth"));
   check_source(geometry, box_of(side, depth), scan, settings);
   return {detector, geometry, side, depth, rows_are_planes(detector, depth)};
 }

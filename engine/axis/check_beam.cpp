@@ -37,7 +37,7 @@ void check_beam(const FrameSurvey& survey, const Settings& settings, const Obser
   if (axis.vergence == 0)
     observer.warn(concat("the frames look like those of a cone beam, with its source ", about,
                          ", so the volume is blurred; give --source-distance METRES and --pixel-size MICRONS"));
-  else if (*better < -axis.vergence / 2)
+  else if (std::abs(*better + axis.vergence) < axis.vergence / 2)
     observer.warn(concat("the frames show the other sense of rotation, so the volume is blurred; give --rotation ",
                          settings.rotation == Rotation::reverse ? "forward" : "reverse"));
   else

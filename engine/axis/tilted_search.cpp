@@ -44,8 +44,8 @@ double find_structure(FocusMeter& meter, Focus& focus, double height_reach, doub
   const auto heights = static_cast<Index>(height_reach / step), centers = static_cast<Index>(center_reach / step);
   const Index stride = heights / 24 + 1;
   std::vector<Focus> trials;
-  for (Index i = -heights / stride * stride; i <= heights; i += stride)
-    for (Index j = -centers; j <= centers; ++j)
+  for (Index j = -centers; j <= centers; ++j)
+    for (Index i = -heights / stride * stride; i <= heights; i += stride)
       trials.push_back({focus.center + j * step, focus.height + i * step, focus.tilt_deg, focus.roll_deg});
   std::vector<double> scores = meter.scores(trials);
   const Peak peak = Peak::of(scores);

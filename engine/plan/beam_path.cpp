@@ -88,9 +88,7 @@ void check_pitch(const Detector& detector, const TurnWindow& window, Index bin, 
 Index helix_depth(const Geometry& helix, const TurnWindow& window) {
   const Axis& axis = helix.axis();
   const double height = helix.travel() + rise_in_view(axis, window) - 2 * turns_needed(window) * std::abs(axis.pitch);
-  if (height > 4 * max_detector_side)
-    throw UsageError(concat("--pitch gives a volume of ", std::floor(height), " slices; limit it with --depth"));
-  return std::max<Index>(static_cast<Index>(height + 1e-9) + 1, 1);
+  return static_cast<Index>(clamped(height + 1e-9, 0.0, 1e15)) + 1;
 }
 
 }  // namespace hst

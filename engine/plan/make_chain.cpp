@@ -110,7 +110,13 @@ void add_helix(Recipe& recipe, const ScanInfo& scan, bool is_turned, const Obser
   const Detector& detector = recipe.chain.output();
   const TurnWindow& window = recipe.window.emplace(window_of(recipe, is_turned));
   check_pitch(detector, window, recipe.settings.bin, observer);
-  if (!recipe.settings.depth) recipe.depth = helix_depth({detector, scan.angles_deg}, window);
+  const Index seen = helix_depth({detector, scan.angles_deg}, window);
+  recipe.depth = recipe.settings.depth.value_or(seen);
+  if (recipe.depth > seen + 2)
+    observer.note(concat("the helix sees the middle ", count_text(seen, "slice"),
+                         " from every direction, and the others only in part"));
+  if (recipe.depth > 4 * max_detector_side)
+    throw UsageError(concat("--pitch gives a volume of ", seen, " slices; limit it with --depth"));
 }
 
 // The stages after which the axis is upright, sees both sides and, in plain tomography, has a row for each slice.

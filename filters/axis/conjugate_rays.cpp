@@ -63,20 +63,24 @@ ConjugateRays::Sums ConjugateRays::sums_at(const Axis& axis, const std::vector<d
   const Shape shape = lines_.values.shape;
   const Direction roll = Direction::at(axis.roll_deg);
   const double width = lines_.columns_a_cell, views_a_turn = 360 / lines_.step_deg;
-  const auto place = [&](End& end, double view, double p, double q) {
-    if (lines_.is_closed) view += view < 0 ? shape.rows : view >= shape.rows ? -shape.rows : 0;
-    const auto whole = static_cast<Index>(view);
+  const auto place = [&](End& end, double at, double p, double q) {
+    if (lines_.is_closed) at += at < 0 ? shape.rows : at >= shape.rows ? -shape.rows : 0;
+    const auto whole = static_cast<Index>(at);
     end = {whole,
            whole + 1 < shape.rows ? whole + 1 : 0,
-           static_cast<float>(view - static_cast<double>(whole)),
+           static_cast<float>(at - static_cast<double>(whole)),
            (axis.center + p * roll.cos - q * roll.sin + 0.5) / width - 0.5,
            -roll.sin / width,
            (axis.center_row + p * roll.sin + q * roll.cos - lines_.first_row) / lines_.rows_a_line,
            roll.cos / lines_.rows_a_line};
-    return view >= 0 && view < shape.rows - (lines_.is_closed ? 0 : 1 - 1e-9);
+    return at >= 0 && at < shape.rows - (lines_.is_closed ? 0 : 1 - 1e-9);
   };
-  // Noise is smoothest halfway between cells, so each direction samples them at another phase.
-  const double phase = std::fmod(0.618034 * static_cast<double>(direction + 10 * shape.rows), 1.0);
+  // Noise is smoothest halfway between two samples, which must favour no axis: each direction has phases of its own.
+  const auto phase_by = [&](double step) {
+    return std::fmod(step * static_cast<double>(direction + 10 * shape.rows), 1.0);
+  };
+  const double phase = phase_by(0.819173), view = static_cast<double>(direction) + phase_by(0.671044);
+  const double first_line = shape.planes > 1 ? phase_by(0.549700) : 0;
   const Index reach = std::ssize(fans) / 2;
   std::vector<std::pair<float, float>> before(shape.planes, {NAN, NAN});
   Sums sums;
@@ -85,10 +89,11 @@ ConjugateRays::Sums ConjugateRays::sums_at(const Axis& axis, const std::vector<d
     // The two rays cross halfway through the sample.
     const double apart = axis.pitch * (0.5 - 2 * fan) * (1 + std::pow(p * axis.vergence, 2));
     End first{}, second{};
-    const bool is_scanned = place(first, static_cast<double>(direction) + fan * views_a_turn, p, -apart / 2) &&
-                            place(second, static_cast<double>(direction) + (0.5 - fan) * views_a_turn, -p, apart / 2);
+    const bool is_scanned = place(first, view + fan * views_a_turn, p, -apart / 2) &&
+                            place(second, view + (0.5 - fan) * views_a_turn, -p, apart / 2);
     for (Index line = 0; line < shape.planes; ++line) {
-      const double along = lines_.first_row + static_cast<double>(line) * lines_.rows_a_line - axis.center_row;
+      const double along =
+          lines_.first_row + (first_line + static_cast<double>(line)) * lines_.rows_a_line - axis.center_row;
       std::pair<float, float> now;
       if (!is_scanned || !sample(first, along, now.first) || !sample(second, along, now.second)) now = {NAN, NAN};
       const double one = now.first - before[line].first, other = now.second - before[line].second;

@@ -163,6 +163,13 @@ TEST_CASE("the C interface has the transform") {
   CHECK(hst_forward(transform, &projections, &volume) == HST_WRONG_CALL);
   CHECK_THAT(hst_last_error(), mentions("volume: the shape must be"));
   hst_transform_destroy(transform);
+
+  // u is 0.5 - x, and then 0.5 + y at twice the scale.
+  const double matrices[] = {-1, 0, 0, 0.5, 0, 0, 1, 0, 0, 0, 0, 1, 0, 2, 0, 1, 0, 0, 2, 0, 0, 0, 0, 2};
+  REQUIRE(hst_transform_create_from_matrices(matrices, detector, 0, settings, nullptr, &transform) == HST_OK);
+  CHECK(hst_forward(transform, &volume, &projections) == HST_OK);
+  CHECK(relative_error(sums, std::vector{35, 25, 39, 21}) < 1e-6);
+  hst_transform_destroy(transform);
 }
 
 }  // namespace

@@ -44,6 +44,33 @@ TEST_CASE("live slices are those of the whole scan") {
   CHECK(relative_error(whole.values, wanted.values) < 1e-3);
 }
 
+TEST_CASE("a live cone gives the ball, as the whole scan does") {
+  const double tilt = GENERATE(0.0, 15.0), roll = GENERATE(0.0, 2.0);
+  Frames frames;
+  const PhantomScan scan(
+      {{{6, -4, 2, 7, mu}}, rows, columns, even_angles(count, -360), {center, (rows - 1) / 2.0, tilt, roll, 0.01}});
+  scan.read(positions_in({0, count}), {0, rows}, std::as_writable_bytes(std::span(frames.counts)));
+  frames.angles = even_angles(count, 360);
+  Settings settings = plain();
+  settings.tilt_deg = tilt;
+  settings.roll_deg = roll;
+  for (const auto& [name, value] :
+       {std::pair{"source-distance", "1e-4"}, {"pixel-size", "1"}, {"units", "pixel"}, {"rotation", "reverse"}})
+    set(settings, name, value);
+  Live live(spec, settings);
+  frames.feed(live);
+  const Volume slices = all_slices(live), wanted = offline(frames, settings);
+  Volume whole(live.volume_shape()), binned(live.volume_shape(3));
+  live.volume(1, whole.view);
+  live.volume(3, binned.view);
+  CHECK(relative_error(slices.values, wanted.values) < 1e-3);
+  CHECK(relative_error(whole.values, wanted.values) < 1e-3);
+  if (tilt == 0) {
+    CHECK_THAT(slices.view(12, 27, 29), WithinRel(mu, 0.03));
+    CHECK_THAT(binned.view(4, 9, 9), WithinRel(mu, 0.03));
+  }
+}
+
 TEST_CASE("a live region is that part of the whole scan's volume") {
   const double tilt = GENERATE(0.0, 20.0);
   const Frames frames(tilt);

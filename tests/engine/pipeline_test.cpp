@@ -28,6 +28,7 @@ Settings settings_from(std::initializer_list<std::pair<const char*, const char*>
 // A phantom that pretends to be stored in blocks, counts the rows read, and can fail.
 class WatchedScan final : public Source {
  public:
+  explicit WatchedScan(const PhantomSpec& spec) : phantom_(spec), info_(phantom_.info()) {}
   WatchedScan(Index rows, Index block_projections = 1, Index block_rows = 1)
       : phantom_({grainy_ball(40, rows), rows, 40, even_angles(60, 360), {19.5, (rows - 1) / 2.0}}),
         info_(phantom_.info()) {
@@ -39,6 +40,7 @@ class WatchedScan final : public Source {
   void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override {
     if (rows.contains(broken_row)) throw Error("row is broken");
     frames_read += std::ssize(projections);
+    rows_read += std::ssize(projections) * rows.size();
     phantom_.read(projections, rows, out);
   }
   void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override {
@@ -46,7 +48,7 @@ class WatchedScan final : public Source {
   }
 
   Index broken_row = -1;
-  mutable std::atomic<Index> frames_read = 0;
+  mutable std::atomic<Index> frames_read = 0, rows_read = 0;
 
  private:
   PhantomScan phantom_;
@@ -218,6 +220,32 @@ TEST_CASE("a geometry of poses alone takes the same pipeline, and gives the orbi
   by_poses.begin(made.volume);
   ScanSession(devices, scan, plan.kept, observer).run_aside(plan.volume, &by_poses);
   CHECK(relative_error(by_poses.values(), by_orbit.values()) < 2e-5);
+}
+
+TEST_CASE("a helix ten times as long is read ten times as much, in the same memory") {
+  const bool is_cone = GENERATE(false, true);
+  const auto cost_of = [&](Index turns) {
+    const WatchedScan scan({grainy_stack(32, 100.0 * turns),
+                            128,
+                            32,
+                            even_angles(64 * turns, 360.0 * turns),
+                            {15.5, 63.5, 0, 0, is_cone ? 0.002 : 0, 100}});
+    Settings settings = settings_from({{"center", "15.5"}, {"pitch", "100"}, {"pixel-size", "1"}});
+    if (is_cone) settings.source_distance_m = 5e-4;
+    const Job job = make_job(scan.info(), settings).job;
+    const std::array devices{&backend()};
+    const RunPlan plan = plan_run(job, {}, false, machine_of(devices, {.threads = 3}));
+    const Observer observer;
+    MemoryVolume volume;
+    volume.begin({job.shape()});
+    ScanSession(devices, scan, plan.kept, observer).run_aside(plan.volume, &volume);
+    return std::pair(static_cast<double>(scan.rows_read), static_cast<double>(plan.volume.peak.buffers));
+  };
+  const auto [rows, bytes] = cost_of(4);
+  const auto [more_rows, more_bytes] = cost_of(40);
+  CHECK(more_rows < 11 * rows);
+  CHECK(more_rows < 3.0 * 128 * 64 * 40);
+  CHECK(more_bytes < 1.1 * bytes);
 }
 
 TEST_CASE("a run makes the slabs that its description names") {

@@ -65,14 +65,15 @@ void check_on_noise(PairSpec spec, Index step = 1) {
   std::vector<double> expected;
   for (Index i = 0; i < shape.size(); i += step)
     expected.push_back(reference::projected(dense_view(voxels.data(), spec.volume()), spec.volume(), spec.detector.axis,
-                                            spec.geometry.orbit()->angles_deg[i / shape.columns / shape.rows],
+                                            spec.geometry.angles_deg(), i / shape.columns / shape.rows,
                                             i % shape.columns, i / shape.columns % shape.rows));
   for (const auto& variant : backend_variants())
     for (const Kind& kind : kinds_for(spec.upright)) {
       spec.projector = kind.projector;
       spec.portable = kind.portable;
       CAPTURE(variant->device().model, kind.projector, kind.portable, shape_text(shape), shape_text(spec.volume()),
-              spec.detector.axis.tilt_deg, spec.detector.axis.roll_deg);
+              spec.detector.axis.tilt_deg, spec.detector.axis.roll_deg, spec.detector.axis.vergence,
+              spec.detector.axis.pitch);
       const Transformed got = transform(*variant, spec, voxels), again = transform(*variant, spec, voxels);
       std::vector<float> checked;
       for (Index i = 0; i < shape.size(); i += step) checked.push_back(got.projections[i]);
@@ -85,6 +86,30 @@ void check_on_noise(PairSpec spec, Index step = 1) {
 TEST_CASE("every pair has Joseph's weights both ways, and repeats bit for bit", "[transform]") {
   std::mt19937 random(15);
   for (int trial = 0; trial < 40; ++trial) check_on_noise(random_spec(random, trial % 2 == 0));
+}
+
+TEST_CASE("so has the pair of a cone or a helix, with views that share texels or not", "[transform]") {
+  std::mt19937 random(17);
+  for (int trial = 0; trial < 30; ++trial) {
+    const PairSpec parallel = random_spec(random, false);
+    Detector detector = parallel.detector;
+    if (trial % 2 == 0) detector.axis.tilt_deg = detector.axis.roll_deg = 0;
+    if (trial % 5 != 0) detector.axis.vergence = 1.0 / random_between(random, 90, 400);
+    if (trial % 5 < 2) detector.axis.pitch = random_between(random, -80, 80) / 10.0 + 0.05;
+    std::vector<double> angles(parallel.geometry.angles_deg().begin(), parallel.geometry.angles_deg().end());
+    const auto [members, step] =
+        std::array<std::pair<int, double>, 4>{{{1, 0}, {2, 90}, {2, 180}, {4, 90}}}[trial / 2 % 4];
+    angles.resize(ceil_div(std::ssize(angles), members));
+    for (Index k = 0, count = std::ssize(angles) * (members - 1); k < count; ++k) angles.push_back(angles[k] + step);
+    if (angles.size() > 8) angles.pop_back();  // An absent member.
+    check_on_noise(spec_for(detector, angles, parallel.side, parallel.depth));
+  }
+}
+
+TEST_CASE_IF(is_gpu_run(), close_views_are_projected, "a few close views of a wide slice are projected",
+             "[transform]") {
+  const double step = GENERATE(0.1, 2.0);
+  check_on_noise(spec_for({5, 60, {31.7, 2}}, {10, 10 + step, 10 + 2 * step, 10 + 3 * step}, 512, 5));
 }
 
 TEST_CASE_IF(is_gpu_run(), wide_slices_are_projected, "wide slices are projected at any spacing of the views",

@@ -31,6 +31,22 @@ def random_setup(random, tilted, rolled):
     return Setup(rows, columns, np.array(angles), center, tilt * tilted, roll * rolled, *method)
 
 
+def with_random_beam(random, setup, cone, helix):
+    """The angles begin where they did, and go on as far as the geometry asks."""
+    if not cone and not helix:
+        return setup
+    count = max(len(setup.angles), 24)
+    setup.tilt /= 3
+    if helix:
+        setup.rows, setup.roll = max(setup.rows, 12), setup.roll * min(setup.rows / setup.columns, 1)
+        setup.pitch = round(random.choice([-1, 1]) * random.uniform(0.1, 0.6 if setup.tilt else 1.1) * setup.rows, 2)
+    if cone:
+        setup.source = round(random.uniform(1.5, 5) * max(setup.rows + abs(setup.pitch), setup.columns))
+    span = random.uniform(450, 900) if helix else random.choice([360, 360, random.uniform(220, 300)])
+    setup.angles = setup.angles[0] + even_angles(count, random.choice([-1, 1]) * span)
+    return setup
+
+
 def random_part(random, setup):
     depth, side, _ = setup.shape
     rows = columns = slice(0, side)
@@ -60,8 +76,10 @@ def test_case(seed_and_number, assert_close):
     random = Random(f"{seed}:{number}")
     # Any twelve cases in a row pair each projector with each kind of geometry.
     setup = random_setup(random, tilted=number % 4 == 1 or number % 8 == 3, rolled=number % 4 >= 2)
+    # And the next twelve do so for a cone, then for a helix, and then for both.
+    setup = with_random_beam(random, setup, cone=number // 12 % 2, helix=number // 24 % 2)
     part = slices, rows, columns = random_part(random, setup)
-    projector = ["auto" if setup.tilt else "tensor", "texture", "exact"][number % 3]
+    projector = ["tensor" if setup.is_level else "auto", "texture", "exact"][number % 3]
     method = random_method(random, "exact" if DEVICE == "cpu" else projector)
 
     # White noise is the worst case for interpolation, and hides no shift.
@@ -88,7 +106,7 @@ def test_case(seed_and_number, assert_close):
         got, report = reconstruct(scan, *options())
 
     # All slices are made, and as many as time allows are compared, down to the last.
-    stride = -(-got.size * len(setup.angles) // MOST_UPDATES)
+    stride = -(-got.size * len(setup.angles) * (8 if setup.pitch else 1) // MOST_UPDATES)
     first = (len(got) - 1) % stride
     part = slice(slices.start + first * slices.step, slices.stop, slices.step * stride), *part[1:]
     note = f"{counts.shape} {kind}: {' '.join(map(str, options()))}\nagain: tools/nightly --replay {seed}:{number}"

@@ -33,6 +33,68 @@ def test_each_library_gets_line_integrals_and_their_transpose(convert, rows):
     )
 
 
+def lifted_matrices(angles, center, center_row, source, pitch):
+    """From the formulas of the manual, each at a scale of its own."""
+    matrices = []
+    for angle, scale in zip(angles, np.resize([1, -3, 0.01], len(angles))):
+        cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+        w = np.array([-sin / source, cos / source, 0, 1])
+        lift = pitch * (angle - (min(angles) + max(angles)) / 2) / 360
+        matrices.append(scale * np.array([center * w + [cos, sin, 0, 0], center_row * w + [0, 0, 1, lift], w]))
+    return np.array(matrices)
+
+
+@pytest.mark.parametrize("pitch", [0, 12])
+def test_a_cone_by_keywords_or_by_matrices_gives_a_gaussians_line_integrals(convert, pitch):
+    angles, middle, sigma = np.arange(0, 720, 37.0), np.array([9.3, -6.2, 2.4]), 4
+    z, y, x = np.mgrid[-19.5:20, 27.5:-28:-1, -27.5:28]
+    volume = np.exp(-((x - middle[0]) ** 2 + (y - middle[1]) ** 2 + (z - middle[2]) ** 2) / (2 * sigma**2)).astype("f4")
+    matrices = lifted_matrices(angles, 33.2, 14.5, 120, pitch)
+    v, u = np.mgrid[:30, :64]
+    inverses = np.linalg.inv(matrices[:, :, :3])
+    rays = np.einsum("kab,bvu->kvua", inverses, [u, v, np.ones_like(u)])
+    to_middle = middle + np.einsum("kab,kb->ka", inverses, matrices[:, :, 3])
+    misses = np.linalg.norm(np.cross(rays, to_middle[:, None, None]), axis=-1) / np.linalg.norm(rays, axis=-1)
+    want = sigma * np.sqrt(2 * np.pi) * np.exp(-(misses**2) / (2 * sigma**2))
+    beam = {"center": 33.2, "source_distance": 0.012, "pixel_size": 100, "pitch": pitch}
+    for transform in (
+        hst.Transform(angles, (30, 64), size=56, depth=40, **beam),
+        hst.Transform(-angles, (30, 64), size=56, depth=40, rotation="reverse", **beam),
+        hst.Transform(matrices=matrices, shape=(30, 64), size=56, depth=40),
+    ):
+        projections = transform.forward(convert(volume))
+        assert error(projections, want) < 0.01
+        squares = np.sum(host(projections).astype("f8") ** 2)
+        assert np.vdot(volume.astype("f8"), host(transform.adjoint(projections))) == pytest.approx(squares, 1e-5)
+
+
+def test_any_matrices_have_a_true_transpose():
+    random = np.random.default_rng(4)
+    turns = np.linalg.qr(random.normal(size=(12, 3, 3)))[0] * random.uniform(0.4, 2.5, (12, 3, 1))
+    matrices = np.concatenate([turns * [[1], [1], [0.008]], np.tile([[14], [11], [1]], (12, 1, 1))], axis=2)
+    matrices[::3, 2, :3] = 0
+    transform = hst.Transform(matrices=matrices, shape=(23, 29), size=17, depth=14)
+    volume = random.normal(size=transform.volume_shape).astype("f4")
+    projections = transform.forward(volume).astype("f8")
+    assert np.vdot(volume, transform.adjoint(projections).astype("f8")) == pytest.approx(np.sum(projections**2), 1e-4)
+
+
+def test_impossible_geometries_are_refused():
+    good = lifted_matrices([0, 50], 3.5, 3.5, 100, 0)
+    for words, arguments in {
+        "either angles or matrices": {"angles": [0, 50], "matrices": good},
+        r"\[projection, 3, 4\]": {"matrices": good[:, :, :3]},
+        "'center'": {"matrices": good, "center": 3},
+        "number 1 has a value that is not finite": {"matrices": [good[0], good[1] * np.nan]},
+        "number 0 has its source inside": {"matrices": lifted_matrices([0], 3.5, 3.5, 3, 0)},
+        "number 0 is singular": {"matrices": good[:, [0, 0, 2]]},
+        "pixel-size": {"angles": [0], "source_distance": 1},
+        "inside the volume": {"angles": [0], "source_distance": 4e-6, "pixel_size": 1},
+    }.items():
+        with pytest.raises(hst.UsageError, match=words):
+            hst.Transform(shape=(8, 8), **arguments)
+
+
 @GEOMETRIES
 def test_gradients_of_both_orders_agree_with_differences(geometry):
     torch = pytest.importorskip("torch")

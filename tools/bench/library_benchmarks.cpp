@@ -23,30 +23,40 @@ Settings settings_for(const Bench& bench, Index width) {
 }
 
 // One voxel in double precision, from `attenuation(projection, row, column)`.
-double true_voxel(const auto& attenuation, const Shape& scan, const std::vector<double>& angles, double center,
+double true_voxel(const auto& attenuation, const Shape& scan, const std::vector<double>& angles, const Axis& axis,
                   Index slice, Index row, Index column) {
   const auto filtered = [&](Index k, Index v, Index u) {
-    return reference::ramp_filtered([&](Index i) { return i < scan.columns ? attenuation(k, v, i) : 0; },
+    const auto weighted = [&](Index i) {
+      return attenuation(k, v, i) /
+             std::hypot(1, (i - axis.center) * axis.vergence, (v - axis.center_row) * axis.vergence);
+    };
+    return reference::ramp_filtered([&](Index i) { return i < scan.columns ? weighted(i) : 0; },
                                     fast_fft_length(2 * scan.columns), u);
   };
   const Grid grid = Grid::centred(scan.columns);
-  const double middle = (scan.rows - 1) / 2.0;
-  return reference::backprojected(filtered, scan, angles, {{center, middle}, slice - middle}, grid.x(column),
+  return reference::backprojected(filtered, scan, angles, {axis, slice - axis.center_row}, grid.x(column),
                                   grid.y(row)) *
          std::numbers::pi / scan.planes;
 }
 
-void reused_plan(Bench& bench) {
-  const std::string name = "library/reused-plan";
+// A cone's source is twice the width from the axis.
+void reused_plan(Bench& bench, const std::string& name, bool is_cone) {
   if (!bench.wants(name)) return;
   const Index width = bench.quick() ? 48 : bench.on_gpu() ? 1024 : 256;
   const Shape shape{width, width, width};
   const Buffer projections = device_noise(bench.backend(), shape.size());
   const Buffer memory = bench.backend().allocate(shape.size() * bytes_of<float>);
   const View<float> volume = memory.view<float>(shape);
-  const std::vector<double> angles = even_angles(width, 180);
+  const std::vector<double> angles = even_angles(width, is_cone ? 360 : 180);
   Settings settings = settings_for(bench, width);
   settings.input = InputKind::attenuation;
+  const Axis axis{*settings.center, (width - 1) / 2.0, 0, 0, is_cone ? 0.5 / width : 0};
+  if (is_cone) {
+    settings.pixel_size_um = 1;
+    settings.source_distance_m = 1e-6 / axis.vergence;
+    settings.units = Units::pixel;
+    settings.rotation = Rotation::forward;
+  }
   Engine engine(settings);
   Report report;
   bench.backend().wait();
@@ -58,8 +68,7 @@ void reused_plan(Bench& bench) {
   const auto attenuation = [&](Index k, Index v, Index u) -> double { return noise_at((k * width + v) * width + u); };
   for (Index trial = 1; trial <= 6; ++trial) {
     const Index s = trial * width / 7, j = trial * 3 % 7 * width / 7;
-    error.add(bench.backend().download(&volume(s, s, j), 1)[0],
-              true_voxel(attenuation, shape, angles, *settings.center, s, s, j));
+    error.add(bench.backend().download(&volume(s, s, j), 1)[0], true_voxel(attenuation, shape, angles, axis, s, s, j));
   }
   const double updates = static_cast<double>(shape.size() * width) / (bench.on_gpu() ? 1e12 : 1e9);
   const auto alone = std::find_if(report.seconds.begin(), report.seconds.end(),
@@ -115,7 +124,8 @@ class LiveTrial {
       return -std::log(frames_(k % distinct, v, u) / 40000.0);
     };
     const auto voxel = [&](Index s, Index i, Index j) {
-      return true_voxel(attenuation, {window_, width_, width_}, even_angles(window_, 180), *settings_.center, s, i, j);
+      return true_voxel(attenuation, {window_, width_, width_}, even_angles(window_, 180),
+                        {*settings_.center, (width_ - 1) / 2.0}, s, i, j);
     };
     RelativeError error;
     const Index a = width_ / 3, b = 3 * width_ / 4;
@@ -165,7 +175,8 @@ void live(Bench& bench) {
 }
 
 void library_benchmarks(Bench& bench) {
-  reused_plan(bench);
+  reused_plan(bench, "library/reused-plan", false);
+  reused_plan(bench, "library/cone", true);
   live(bench);
 }
 

@@ -2,8 +2,9 @@
 #include <random>
 
 #include "engine/phantom/phantom.hpp"
+#include "filters/base/ranges.hpp"
 #include "filters/base/thread_pool.hpp"
-#include "filters/project/backprojector.hpp"
+#include "filters/project/driver.hpp"
 #include "tools/bench/benchmark.hpp"
 #include "tools/bench/reference.hpp"
 
@@ -14,6 +15,7 @@ struct Case {
   std::string name;
   BackprojectorSpec spec;
   double tilt_deg = 0, roll_deg = 0;
+  double vergence = 0;
 };
 
 // What anyone would write first: a loop over pixels and angles, one sample at a time, on the same threads.
@@ -49,19 +51,22 @@ Result measure(const Bench& bench, const Case& test) {
   const Index count = test.spec.planes;
   const Grid grid = Grid::centred(shape.columns);
   const bool full_turn = test.spec.symmetry.members * test.spec.symmetry.quarters == 4;
-  const std::vector<double> angles = even_angles(shape.planes, full_turn || test.tilt_deg != 0 ? 360 : 180);
+  const std::vector<double> angles =
+      even_angles(shape.planes, full_turn || test.tilt_deg != 0 || test.vergence != 0 ? 360 : 180);
   std::vector<Plane> planes;
   planes.reserve(count);
-  const Axis axis{(shape.columns - 1) / 2.0 + 3.3, (shape.rows - 1) / 2.0, test.tilt_deg, test.roll_deg};
+  const Axis axis{(shape.columns - 1) / 2.0 + 3.3, (shape.rows - 1) / 2.0, test.tilt_deg, test.roll_deg, test.vergence};
   for (Index s = 0; s < count; ++s) planes.push_back({axis, s - (count - 1) / 2.0});
 
   const Buffer projections = device_noise(backend, shape.size());
   const Shape volume_shape{count, grid.rows, grid.columns};
   const Buffer memory = backend.allocate(volume_shape.size() * bytes_of<float>);
   const View<float> volume = memory.view<float>(volume_shape);
-  const auto projector = backend.make_backprojector(test.spec);
+  Arena arena(backend, bench.threads());
+  const ProjectorDriver driver(arena, {{shape.rows, shape.columns, axis}, angles}, test.spec);
+  const std::vector<Index> positions = positions_in({0, shape.planes});
   const double seconds = bench.seconds([&] {
-    projector->run({projections.view<float>(shape), angles, grid, planes, volume});
+    driver.run({projections.view<float>(shape), positions}, {grid, planes, volume}, false);
   });
 
   std::mt19937 random(1);
@@ -88,6 +93,14 @@ Case tilted(const std::string& name, Projector projector, Index width, Index sli
   return test;
 }
 
+// A cube, with the source twice its width from the axis.
+Case cone(const std::string& name, Projector projector, Index width, Index views, Symmetry symmetry = {}) {
+  Case test{
+      .name = "backproject/cone/" + name, .spec = {projector, {views, width, width}, width}, .vergence = 0.5 / width};
+  test.spec.symmetry = symmetry;
+  return test;
+}
+
 // The first is the baseline of the others.
 std::vector<Case> gpu_cases(const Bench& bench) {
   const Index width = bench.quick() ? 128 : 2048;
@@ -96,7 +109,10 @@ std::vector<Case> gpu_cases(const Bench& bench) {
                           tilted("exact-tilted", Projector::exact, width / 2, 32, 1),
                           tilted("texture/any-angles", Projector::texture, width / 2, 128, 1),
                           tilted("texture/two-fold", Projector::texture, width / 2, 128, 1, {2, 2}),
-                          tilted("texture/four-fold", Projector::texture, width / 2, 128, 1, {4, 1})};
+                          tilted("texture/four-fold", Projector::texture, width / 2, 128, 1, {4, 1}),
+                          cone("exact", Projector::exact, width / 2, width / 16),
+                          cone("any-angles", Projector::texture, width / 2, width / 2),
+                          cone("quarter-turns", Projector::texture, width / 2, width / 2, {4, 1})};
   if (bench.backend().device().compute_capability < 80) return cases;
   for (const Index size : {width / 2, width, width * 5 / 4, width * 2})
     cases.push_back(upright(concat("tensor/", size), Projector::tensor, size, 128));
@@ -108,8 +124,8 @@ std::vector<Case> gpu_cases(const Bench& bench) {
 
 std::vector<Case> cpu_cases(Index width) {
   return {upright("exact", Projector::exact, width, 32), upright("exact-one-slice", Projector::exact, width, 1),
-          tilted("exact-tilted", Projector::exact, width, 32, 0),
-          tilted("exact-rolled", Projector::exact, width, 8, 1)};
+          tilted("exact-tilted", Projector::exact, width, 32, 0), tilted("exact-rolled", Projector::exact, width, 8, 1),
+          cone("exact", Projector::exact, width / 2, width / 16)};
 }
 
 void projector_benchmarks(Bench& bench) {
