@@ -69,9 +69,13 @@ class TextureBackprojector final : public Backprojector {
     const Shape shape = out.volume.shape;
     const Index covered = members == 1 ? bursts::tile_side : 2 * bursts::tile_side;
     const dim3 blocks(ceil_div(shape.planes, depth), ceil_div(shape.columns, covered), ceil_div(shape.rows, covered));
-    const auto kernel = !spec().by_poses          ? bursts::burst_kernel<members, quarters, depth>
-                        : burst.sharing.applies() ? bursts::posed_kernel<members, quarters, depth, members == 1>
-                                                  : bursts::posed_kernel<members, quarters, depth, false>;
+    using bursts::Shares;
+    auto kernel = spec().by_poses ? bursts::posed_kernel<members, quarters, depth, Shares::none>
+                                  : bursts::burst_kernel<members, quarters, depth>;
+    if constexpr (members == 1)
+      if (burst.sharing.applies())
+        kernel = burst.sharing.is_smooth_over(bursts::tile_side) ? bursts::posed_kernel<1, 0, depth, Shares::by_corner>
+                                                                 : bursts::posed_kernel<1, 0, depth, Shares::by_voxel>;
     kernel<<<blocks, bursts::threads, 0, stream_.get()>>>(layers_.texture(), burst, out);
     HST_LAUNCHED("the texture projector");
   }

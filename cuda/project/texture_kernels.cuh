@@ -112,15 +112,20 @@ __device__ inline float reciprocal(float value) {
   return result;
 }
 
+// Of the turns of a helix. They cost ten times a fetch, so where they are smooth, only a tile's corners get them.
+enum class Shares { none, by_voxel, by_corner };
+
 // The same for poses. Quarter turns only swap and negate what a voxel's x and y add to a row of the matrix.
-template <int members, int quarters, int depth, bool shared>
+template <int members, int quarters, int depth, Shares shares>
 __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t texture,
                                                         const __grid_constant__ Burst burst,
                                                         const __grid_constant__ Output out) {
   constexpr int voxels = members == 1 ? 1 : 4;
   const int t = threadIdx.x, first_plane = blockIdx.x * depth;
-  const int column = blockIdx.y * tile_side + place_in_quads(t).x, row = blockIdx.z * tile_side + place_in_quads(t).y;
-  const float x = out.grid.x(column), y = out.grid.y(row);
+  const int2 own = place_in_quads(t), corner = make_int2(blockIdx.y * tile_side, blockIdx.z * tile_side);
+  const int column = corner.x + own.x, row = corner.y + own.y;
+  const float x = out.grid.x(column), y = out.grid.y(row), right = own.x / (tile_side - 1.0F),
+              down = own.y / (tile_side - 1.0F);
   const double first_z = out.planes[first_plane].z;
   float above[depth];
 #pragma unroll
@@ -130,17 +135,32 @@ __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t text
 
   __shared__ LocalPose poses[threads];
   __shared__ float turns[threads];
+  __shared__ float4
+      corners[shares == Shares::by_corner ? threads : 1][depth];  // As a + b right + c down + d right down.
   float sums[depth][voxels] = {};
   const int layers = burst.projections.shape.planes;
   for (int first = 0; first < layers; first += threads) {
     __syncthreads();
     if (first + t < layers) {
-      poses[t] = LocalPose::about(burst.views[first + t].pose.from_pixel(to_column, to_row), 0, 0, first_z);
-      if (shared) turns[t] = burst.views[first + t].turn;
+      const PosedView& view = burst.views[first + t];
+      const LocalPose pose = poses[t] = LocalPose::about(view.pose.from_pixel(to_column, to_row), 0, 0, first_z);
+      if (shares == Shares::by_voxel) turns[t] = view.turn;
+#pragma unroll
+      for (int z = 0; z < (shares == Shares::by_corner ? depth : 0); ++z) {
+        const auto share = [&](int across, int below) {
+          const float at_x = out.grid.x(corner.x + across * (tile_side - 1)),
+                      at_y = out.grid.y(corner.y + below * (tile_side - 1));
+          const float w = pose.w(at_x, at_y, above[z]), scale = reciprocal(w);
+          return burst.sharing.share(view.turn, pose.u(at_x, at_y, above[z]) * scale + to_column,
+                                     pose.v(at_x, at_y, above[z]) * scale + to_row, w);
+        };
+        const float a = share(0, 0), b = share(1, 0) - a, c = share(0, 1) - a;
+        corners[t][z] = make_float4(a, b, c, share(1, 1) - a - b - c);
+      }
     }
     __syncthreads();
     const int count = min(layers - first, threads);
-#pragma unroll(members == 1 && !shared ? 2 : 1)
+#pragma unroll(members == 1 && shares != Shares::by_voxel ? 2 : 1)
     for (int k = 0; k < count; ++k) {
       const LocalPose pose = poses[k];
 #pragma unroll
@@ -155,7 +175,12 @@ __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t text
           const float w = of(pose.w), scale = reciprocal(w), u = of(pose.u) * scale, v = of(pose.v) * scale;
           const auto texel = tex2DLayered<Texel<members>>(texture, u, v, first + k);
           float weight = scale * scale;
-          if (shared) weight *= burst.sharing.share(turns[k], u + to_column, v + to_row, w);
+          if constexpr (shares == Shares::by_voxel)
+            weight *= burst.sharing.share(turns[k], u + to_column, v + to_row, w);
+          if constexpr (shares == Shares::by_corner) {
+            const float4 share = corners[k][z];
+            weight *= share.x + share.y * right + (share.z + share.w * right) * down;
+          }
 #pragma unroll
           for (int m = 0; m < members; ++m)
             sums[z][(voxel + m * quarters) % voxels] += weight * reinterpret_cast<const float*>(&texel)[m];

@@ -57,8 +57,8 @@ class BlendSums final : public Sink {
 }  // namespace
 
 BlendedViews::BlendedViews(ScanSession& session, const Job& job, const std::vector<Blend>& views, Range rows,
-                           Index rows_a_line)
-    : shape_{rows.size() / rows_a_line, std::ssize(views), session.scan().columns},
+                           Index rows_a_line, Index bin)
+    : shape_{rows.size() / rows_a_line, std::ssize(views), session.scan().columns / bin},
       held_(session, {.host = std::max<Index>(shape_.size() * bytes_of<float> - unbudgeted_view_bytes, 0)}),
       values_(shape_.size()) {
   const Index view_bytes = shape_.planes * shape_.columns * bytes_of<double>;
@@ -69,7 +69,7 @@ BlendedViews::BlendedViews(ScanSession& session, const Job& job, const std::vect
     const ScanSession::Hold held(session, {.host = together > 1 ? some.size() * view_bytes : 0});
     BlendSums blends({views.begin() + some.begin, views.begin() + some.end},
                      {shape_.planes, some.size(), shape_.columns}, rows_a_line);
-    session.run_aside(session.plan_aside(search_job(job, 1, blends.projections(), used)), &blends);
+    session.run_aside(session.plan_aside(search_job(job, bin, blends.projections(), used)), &blends);
     for (Index line = 0; line < shape_.planes; ++line)
       std::copy_n(blends.sums().row(line, 0), some.size() * shape_.columns, view().row(line, some.begin));
   }

@@ -12,8 +12,9 @@ inline constexpr Index unbudgeted_view_bytes = 4 * mib;
 // A small budget takes more passes, and gives the same values.
 class BlendedViews {
  public:
-  // Rows that do not fill a line are left out.
-  BlendedViews(ScanSession& session, const Job& job, const std::vector<Blend>& views, Range rows, Index rows_a_line);
+  // Rows are counted after the binning. Those that do not fill a line are left out.
+  BlendedViews(ScanSession& session, const Job& job, const std::vector<Blend>& views, Range rows, Index rows_a_line,
+               Index bin = 1);
 
   // As [line][view][column].
   View<float> view() { return dense_view(values_.data(), shape_); }

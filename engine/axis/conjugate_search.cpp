@@ -8,35 +8,54 @@
 namespace hst {
 namespace {
 
-// Some rows of evenly spaced views, without their stripes.
+// Means of rows of evenly spaced views. Rows count after the binning.
+struct LineChoice {
+  Range rows;
+  Index rows_a_line, most_views, bin = 1;
+
+  static LineChoice about_source(const ScanInfo& scan, double center_row) {
+    const Index count = std::min<Index>(scan.rows, scan.rows >= 256 ? 8 : 4);
+    return {
+        Range{0, count}.shifted(std::clamp<Index>(std::llround(center_row - (count - 1) / 2.0), 0, scan.rows - count)),
+        count, conjugate_search_rows / 4};
+  }
+  static LineChoice whole(const ScanInfo& scan, Index bin) {
+    const Index rows = scan.rows / bin, rows_a_line = ceil_div(rows, 22 * bin);
+    return {{rows % rows_a_line / 2, rows},
+            rows_a_line,
+            std::min<Index>(conjugate_search_rows * bin / (rows / rows_a_line), bin == 1 ? 360 : 180),
+            bin};
+  }
+  // It is quicker, and has thinner lines: those that are much higher than their cells are wide hold a roll back.
+  static LineChoice binned(const ScanInfo& scan) {
+    return whole(scan, std::min(ceil_div(scan.columns, 300), ceil_div(scan.rows, 16)));
+  }
+};
+
+// Without their stripes.
 class SearchLines {
  public:
-  SearchLines(ScanSession& session, const AxisQuestion& question, Range rows, Index rows_a_line, Index most_views)
-      : even_(even_views(question.job.scan.angles_deg, most_views, question.start.pitch != 0)),
-        blends_(session, question.job, even_.views, rows, rows_a_line),
+  SearchLines(ScanSession& session, const AxisQuestion& question, const LineChoice& choice, ThreadPool& threads)
+      : threads_(threads),
+        even_(even_views(question.job.scan.angles_deg, choice.most_views, question.start.pitch != 0)),
+        blends_(session, question.job, even_.views, choice.rows, choice.rows_a_line, choice.bin),
         smoothed_(session,
-                  {.host = std::max<Index>(blends_.view().shape.size() * bytes_of<float> - unbudgeted_view_bytes, 0)}),
-        lines_{blends_.view(), even_.step_deg, even_.is_closed,
-               static_cast<double>(rows.begin) + (rows_a_line - 1) / 2.0, static_cast<double>(rows_a_line)} {
-    for (Index line = 0; line < lines_.values.shape.planes; ++line)
+                  {.host = std::max<Index>(blends_.view().shape.size() * bytes_of<float> - unbudgeted_view_bytes, 0)}) {
+    const auto bin = static_cast<double>(choice.bin), height = bin * static_cast<double>(choice.rows_a_line);
+    lines_ = {blends_.view(),  even_.step_deg,
+              even_.is_closed, bin * static_cast<double>(choice.rows.begin) + (height - 1) / 2,
+              height,          bin};
+    threads.for_each(lines_.values.shape.planes, [&](Index line, int) {
       remove_still_stripes(blends_.view().planes({line, line + 1}));
+    });
   }
 
-  static std::unique_ptr<SearchLines> about_source(ScanSession& session, const AxisQuestion& question) {
-    const Index all = session.scan().rows, count = std::min<Index>(all, all >= 256 ? 8 : 4);
-    const Index first = std::clamp<Index>(std::llround(question.start.center_row - (count - 1) / 2.0), 0, all - count);
-    return std::make_unique<SearchLines>(session, question, Range{first, first + count}, count,
-                                         conjugate_search_rows / 4);
+  std::vector<ConjugateFit> fit(const std::vector<Axis>& starts, const Freedoms& freedoms) const {
+    return fit_conjugates(lines_, starts, freedoms, threads_);
   }
-  static std::unique_ptr<SearchLines> whole(ScanSession& session, const AxisQuestion& question) {
-    const Index all = session.scan().rows, rows_a_line = ceil_div(all, 20);
-    return std::make_unique<SearchLines>(session, question, Range{all % rows_a_line / 2, all}, rows_a_line,
-                                         std::min<Index>(conjugate_search_rows / (all / rows_a_line), 360));
-  }
-
-  const EvenLines& lines() const { return lines_; }
 
  private:
+  ThreadPool& threads_;
   EvenViews even_;
   BlendedViews blends_;
   ScanSession::Hold smoothed_;  // The fit's copy.
@@ -73,19 +92,20 @@ bool shows_sense(const std::vector<ConjugateFit>& fits, const ConjugateFit& best
 
 AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& question) {
   ThreadPool threads(session.machine().threads);
+  const ScanInfo& scan = session.scan();
   const Axis& start = question.start;
-  const Freedoms freedoms{.center_anywhere = !question.center_is_given || question.find_center};
+  const Freedoms freedoms{.center_anywhere = !question.center_is_given || question.find_center,
+                          .most_cells = question.find_center ? INT64_MAX : 256};
   const std::vector<Axis> candidates = candidates_for(question);
   const auto is_clear = [](const ConjugateFit& fit) { return fit.correlation() > 0.5; };
 
+  const auto fits_for = [&](const LineChoice& choice) {
+    return SearchLines(session, question, choice, threads).fit(candidates, freedoms);
+  };
   std::vector<ConjugateFit> fits;
-  if (start.pitch == 0)
-    fits = fit_conjugates(SearchLines::about_source(session, question)->lines(), candidates, freedoms, threads);
+  if (start.pitch == 0) fits = fits_for(LineChoice::about_source(scan, start.center_row));
   const bool middle_serves = !fits.empty() && is_clear(best_of(fits));
-  const bool looks_at_roll = session.scan().rows >= 16 && (question.find_roll || question.find_center);
-  const std::unique_ptr<SearchLines> whole =
-      !middle_serves || looks_at_roll ? SearchLines::whole(session, question) : nullptr;
-  if (!middle_serves) fits = fit_conjugates(whole->lines(), candidates, freedoms, threads);
+  if (!middle_serves) fits = fits_for(question.find_center ? LineChoice::whole(scan, 1) : LineChoice::binned(scan));
   const ConjugateFit& best = best_of(fits);
 
   AxisAnswer answer{start};
@@ -103,14 +123,14 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
   if (question.find_sense && shows_sense(fits, best)) answer.reversed = best.axis.vergence < 0;
 
   bool rolled = false;
-  if (looks_at_roll) {
-    const ConjugateFit straight =
-        middle_serves ? fit_conjugates(whole->lines(), {best.axis}, {}, threads).front() : best;
-    const ConjugateFit leaning = fit_conjugates(whole->lines(), {best.axis}, {.roll = true}, threads).front();
+  if (scan.rows >= 16 && (question.find_roll || question.find_center)) {
+    const SearchLines lines(session, question, LineChoice::binned(scan), threads);
+    const ConjugateFit straight = lines.fit({best.axis}, {}).front(),
+                       leaning = lines.fit({best.axis}, {.roll = true}).front();
     const double at_ends =
-        radians(std::abs(leaning.axis.roll_deg - start.roll_deg)) * static_cast<double>(session.scan().rows) / 2;
+        radians(std::abs(leaning.axis.roll_deg - start.roll_deg)) * static_cast<double>(scan.rows) / 2;
     rolled = is_clear(leaning) && (question.find_roll || (at_ends > 0.5 && leaning.beats(straight)));
-    if (rolled && !middle_serves) answer.axis.center = leaning.axis.center;
+    if (rolled && !middle_serves) answer.axis.center += leaning.axis.center - straight.axis.center;
     if (rolled) (question.find_roll ? answer.axis.roll_deg : answer.roll_deg.emplace()) = leaning.axis.roll_deg;
   }
   if (!rolled && question.find_roll && answer.doubt.empty())

@@ -55,7 +55,7 @@ class Climber {
 
 double ConjugateFit::correlation() const { return std::ranges::max(matches, {}, &RayMatch::correlation).correlation; }
 
-bool ConjugateFit::beats(const ConjugateFit& other) const {
+double ConjugateFit::lead_over(const ConjugateFit& other) const {
   double evidence = 0;
   for (std::size_t i = 0; i < std::min(matches.size(), other.matches.size()); ++i) {
     // Smoothing leaves about one sample in eight independent, and no scan is perfect.
@@ -63,7 +63,7 @@ bool ConjugateFit::beats(const ConjugateFit& other) const {
     const double own = std::log((other.matches[i].mismatch() + 1e-3) / (matches[i].mismatch() + 1e-3)) / chance;
     if (std::abs(own) > std::abs(evidence)) evidence = own;
   }
-  return evidence > 2;
+  return evidence;
 }
 
 std::vector<ConjugateFit> fit_conjugates(const EvenLines& lines, const std::vector<Axis>& starts,
@@ -77,11 +77,12 @@ std::vector<ConjugateFit> fit_conjugates(const EvenLines& lines, const std::vect
   while (shape.columns / (2 * widest) >= fewest_cells) widest *= 2;
   std::vector<ConjugateFit> fits(starts.size());
   std::ranges::transform(starts, fits.begin(), [](const Axis& start) { return ConjugateFit{start}; });
-  for (Index together = widest; together >= 1; together /= 2) {
-    const ConjugateRays rays(lines, together);
+  for (Index together = widest; together >= 1 && shape.columns / together <= freedoms.most_cells; together /= 2) {
+    const ConjugateRays rays(lines, together, threads);
     const Climber climber(rays, threads);
     const double step = rays.cell_width() / 2, roll_step = std::min(degrees(step / half_height), 2.0);
     for (std::size_t i = 0; i < fits.size(); ++i) {
+      if (std::ranges::any_of(fits, [&](const ConjugateFit& other) { return other.lead_over(fits[i]) > 10; })) continue;
       Axis axis = fits[i].axis;
       if (together == widest && freedoms.center_anywhere)
         climber.leap(axis, &Axis::center, margin, columns - 1 - margin, step);
@@ -101,8 +102,8 @@ std::vector<ConjugateFit> fit_conjugates(const EvenLines& lines, const std::vect
 }
 
 std::optional<double> better_vergence(const EvenLines& line, const Axis& axis) {
-  const ConjugateRays rays(line, 1);
   ThreadPool alone(1);
+  const ConjugateRays rays(line, 1, alone);
   const Climber climber(rays, alone);
   const double columns = static_cast<double>(rays.cells()) * rays.cell_width(), step = rays.cell_width() / 2;
   // Neither noise nor a slight error of the centre counts.

@@ -12,13 +12,15 @@ struct ConjugateFit {
   std::vector<RayMatch> matches;  // From wide cells to narrow ones.
 
   double correlation() const;  // The best of them.
-  // Whether it matches better than the other by more than chance.
-  bool beats(const ConjugateFit& other) const;
+  // By how much it matches better than the other, in units of what chance would give.
+  double lead_over(const ConjugateFit& other) const;
+  bool beats(const ConjugateFit& other) const { return lead_over(other) > 2; }
 };
 
 struct Freedoms {
   bool center_anywhere = false;  // Else it is near the start.
   bool roll = false;
+  Index most_cells = INT64_MAX;  // Narrower ones are not tried.
 };
 
 // One for each start, with the centre refined.

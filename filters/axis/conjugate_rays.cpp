@@ -18,26 +18,28 @@ struct ConjugateRays::End {
   double cell, cell_a_row, line, line_a_row;
 };
 
-ConjugateRays::ConjugateRays(const EvenLines& lines, Index cells_together) : lines_(lines) {
+ConjugateRays::ConjugateRays(const EvenLines& lines, Index cells_together, ThreadPool& threads) : lines_(lines) {
   const Shape shape{lines.values.shape.planes, lines.values.shape.rows, lines.values.shape.columns / cells_together};
   const Smoother smooth(1);
-  std::vector<float> row(shape.columns);
-  values_.reserve(shape.size());
-  for (Index i = 0; i < shape.planes * shape.rows; ++i) {
+  values_.resize(shape.size());
+  std::vector<double> energies(shape.planes * shape.rows);
+  threads.for_each(std::ssize(energies), [&](Index i, int) {
     const float* from = lines.values.row(i / shape.rows, i % shape.rows);
+    const std::span<float> row = std::span(values_).subspan(i * shape.columns, shape.columns);
     for (Index cell = 0; cell < shape.columns; ++cell, from += cells_together)
       row[cell] = std::accumulate(from, from + cells_together, 0.0F);
-    const std::vector<float> smoothed = smooth(row);
-    values_.insert(values_.end(), smoothed.begin(), smoothed.end());
+    std::ranges::copy(smooth(row), row.begin());
+    double energy = 0;
     for (Index cell = 1; cell < shape.columns; ++cell)
-      energy_ += std::pow(static_cast<double>(smoothed[cell] - smoothed[cell - 1]), 2);
-  }
-  energy_ /= static_cast<double>(shape.size());
+      energy += std::pow(static_cast<double>(row[cell] - row[cell - 1]), 2);
+    energies[i] = energy;
+  });
+  energy_ = std::accumulate(energies.begin(), energies.end(), 0.0) / static_cast<double>(shape.size());
   lines_.values = dense_view<const float>(values_.data(), shape);
   lines_.columns_a_cell *= static_cast<double>(cells_together);
 }
 
-bool ConjugateRays::sample(const End& end, double along, float& value) const {
+inline bool ConjugateRays::sample(const End& end, double along, float& value) const {
   const Shape shape = lines_.values.shape;
   const double cell = end.cell + along * end.cell_a_row,
                line = shape.planes == 1 ? 0 : end.line + along * end.line_a_row;

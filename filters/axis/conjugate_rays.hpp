@@ -29,7 +29,7 @@ struct RayMatch {
 // The lines in wider cells, smoothed.
 class ConjugateRays {
  public:
-  ConjugateRays(const EvenLines& lines, Index cells_together);
+  ConjugateRays(const EvenLines& lines, Index cells_together, ThreadPool& threads);
 
   Index cells() const { return lines_.values.shape.columns; }
   double cell_width() const { return lines_.columns_a_cell; }

@@ -90,6 +90,10 @@ EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_hel
   // Whole steps of the scan need no blending.
   even.step_deg =
       own_step * std::ceil((is_helix ? std::min(span, 540.0) : span) / own_step / static_cast<double>(most));
+  // That needs a count of steps that divides the turn.
+  for (Index steps = std::llround(even.step_deg / own_step), all = std::llround(360 / own_step), last = steps * 3 / 2;
+       even.is_closed && steps <= last; ++steps)
+    if (all % steps == 0) even.step_deg = own_step * static_cast<double>(steps), last = 0;
   Index count = std::min(static_cast<Index>(span / even.step_deg + 1.01), most);
   if (even.is_closed) even.step_deg = 360.0 / static_cast<double>(count = std::llround(360 / even.step_deg));
   const double spare = even.is_closed ? 0 : std::max(span - static_cast<double>(count - 1) * even.step_deg, 0.0);

@@ -36,10 +36,10 @@ Geometry Geometry::about(const Axis& axis) const {
   return moved;
 }
 
-TurnSharing Geometry::sharing(TurnWindow window, Index first_row) const {
+TurnSharing Geometry::sharing(TurnWindow window, const Box& box, Index first_row) const {
   Axis axis = axis_;
   for (double* row : {&axis.center_row, &window.top, &window.bottom}) *row -= static_cast<double>(first_row);
-  return {axis, window, turns(), step_deg_ / 360};
+  return {axis, window, turns(), step_deg_ / 360, depths_of(box.radius(), heights_of(box, {0, count()})).high};
 }
 
 Geometry::Span Geometry::heights_of(const Box& box, Range positions) const {

@@ -49,8 +49,8 @@ class Geometry {
   // In turns, as TurnSharing counts them.
   double turn_at(double angle_deg) const { return (angle_deg - least_deg_ + step_deg_ / 2) / 360; }
   double turns() const { return turn_at(most_deg_ + step_deg_ / 2); }
-  // For projections that begin at `first_row`.
-  TurnSharing sharing(TurnWindow window, Index first_row) const;
+  // For a box, and projections that begin at `first_row`.
+  TurnSharing sharing(TurnWindow window, const Box& box, Index first_row) const;
 
   // The least w of any point of the box in any pose, or a little less.
   double least_depth(const Box& box) const;

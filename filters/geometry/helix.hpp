@@ -1,8 +1,6 @@
 // In a helix a voxel is seen from one direction in several turns, which share that direction's weight.
 #pragma once
 
-#include <algorithm>
-
 #include "filters/geometry/axis.hpp"
 
 namespace hst {
@@ -17,27 +15,12 @@ struct TurnWindow {
 class TurnSharing {
  public:
   TurnSharing() = default;
-  // The scan has `span` turns, in steps of `step` turns.
-  TurnSharing(const Axis& axis, const TurnWindow& window, double span, double step)
-      : center_(static_cast<float>(axis.center)),
-        center_row_(static_cast<float>(axis.center_row)),
-        top_(static_cast<float>(window.top - axis.center_row)),
-        bottom_(static_cast<float>(window.bottom - axis.center_row)),
-        per_row_(1 / (tapered_share * (bottom_ - top_))),
-        span_(static_cast<float>(span)),
-        // What ends of the scan fade must be made up by a whole turn, if there is one.
-        per_turn_(static_cast<float>(1 / (span < 1 - step / 2 ? end_turns : clamped(span - 1, step / 2, end_turns)))),
-        vergence_(static_cast<float>(axis.vergence)),
-        rise_(static_cast<float>(axis.pitch * Direction::at(axis.tilt_deg).cos)),
-        approach_(static_cast<float>(axis.pitch * Direction::at(axis.tilt_deg).sin * axis.vergence)),
-        roll_cos_(static_cast<float>(Direction::at(axis.roll_deg).cos)),
-        roll_sin_(static_cast<float>(Direction::at(axis.roll_deg).sin)),
-        enough_(axis.vergence == 0 ? 1e6F : 0.3F),
-        // No voxel lies twice as far from the source as the axis does.
-        reach_(1 + (axis.vergence == 0 ? 1.0F : 2.0F) * (bottom_ - top_) / std::abs(rise_)),
-        joins_opposites_(window.joins_opposites) {}
+  // The scan has `span` turns, in steps of `step` turns. No voxel has a w above `deepest`.
+  TurnSharing(const Axis& axis, const TurnWindow& window, double span, double step, double deepest);
 
   HST_HD bool applies() const { return rise_ != 0; }
+  // Whether a share is nearly linear over this many voxels of a slice.
+  bool is_smooth_over(double voxels) const { return is_upright_ && voxels * vergence_ < 0.02; }
 
   // Of a voxel that falls on (u, v) at depth w. The shares of a line through it add up to 1. `Real` may be a vector.
   //
@@ -45,20 +28,29 @@ class TurnSharing {
   // `enough_` of the window.
   template <class Real>
   HST_HD Real share(float turn, Real u, Real v, Real w) const {
-    const Real du = u - center_, dv = v - center_row_;
+    const Real du = u - center_, dv = v - center_row_, one = Real{} + 1;
     const Real p = du * roll_cos_ + dv * roll_sin_, b = (dv * roll_cos_ - du * roll_sin_) * w;
     const Real own = window(Real{} + turn, dv), same = over_turns(turn, Real{}, p, b, w);
-    if (!joins_opposites_) return own / (2 * same + 1e-12F);
-    const Real t = p * vergence_, squared = t * t;
-    const Real later = 0.5F - t * (1 - squared * (1.0F / 3 - squared * 0.17F)) * std::numbers::inv_pi_v<float>;
-    const Real opposite = over_turns(turn, later, -p, b, at_least(2 / (1 + squared) - w, 0.01F));
-    return own * enough_ / (at_least(same, enough_) * (at_most(same, enough_) + at_most(opposite, enough_) + 1e-12F));
+    if (!joins_opposites_) return over(own, 2 * at_least(same, unseen));
+    // Pade's form of the arc tangent.
+    const Real t = p * vergence_, squared = t * t, fan = over(t * (15 + 4 * squared), 15 + 9 * squared);
+    const Real opposite = over_turns(turn, 0.5F - fan * std::numbers::inv_pi_v<float>, -p, b,
+                                     at_least(over(2 * one, 1 + squared) - w, 0.01F));
+    return over(own * enough_,
+                at_least(same, enough_) * at_least(at_most(same, enough_) + at_most(opposite, enough_), unseen));
   }
 
  private:
-  static constexpr float tapered_share = 0.15F;  // Of the rows, at each end.
-  static constexpr double end_turns = 20.0 / 360;
+  static constexpr float unseen = 1e-3F;  // With less of the window, a line fades out.
 
+  template <class Real>
+  HST_HD static Real over(Real above, Real below) {
+#ifdef __CUDA_ARCH__
+    return __fdividef(above, below);
+#else
+    return above / below;
+#endif
+  }
   template <class Real>
   HST_HD static Real at_least(Real value, float least) {
     return value > least ? value : Real{} + least;
@@ -81,19 +73,22 @@ class TurnSharing {
   // The window's sum over the views that are `later` and any whole number of turns after this one.
   template <class Real>
   HST_HD Real over_turns(float turn, Real later, Real p, Real b, Real w) const {
-    Real sum{};
-    const int last = static_cast<int>(floorf(fminf(reach_, span_ - turn)));
-    for (int whole = -static_cast<int>(fminf(reach_, turn + 1)); whole <= last; ++whole) {
-      const Real turns = later + static_cast<float>(whole);
-      const Real row = (p * w * roll_sin_ + (b + turns * rise_) * roll_cos_) / at_least(w - turns * approach_, 0.01F);
-      sum += window(turn + turns, row);
-    }
+    const Real height = p * w * roll_sin_ + b * roll_cos_, one = Real{} + 1, scale = over(one, w);
+    const Real entering = at_least((entry_ * w - height) * per_entry_, -turn);
+    constexpr float rounder = 0x1.8p23F;  // A sum with it has no fraction.
+    Real turns = (entering - later + 0.5F + rounder) - rounder + later, sum{};
+    for (int i = 0; i < turns_in_view_; ++i, turns += 1)
+      sum += window(turn + turns, (height + turns * rise_) *
+                                      (approach_ == 0 ? scale : over(one, at_least(w - turns * approach_, 0.01F))));
     return sum;
   }
 
-  float center_ = 0, center_row_ = 0, top_ = 0, bottom_ = 0, per_row_ = 0, span_ = 0, per_turn_ = 0;
-  float vergence_ = 0, rise_ = 0, approach_ = 0, roll_cos_ = 1, roll_sin_ = 0, enough_ = 0, reach_ = 0;
-  bool joins_opposites_ = true;
+  float center_ = 0, center_row_ = 0, roll_cos_ = 1, roll_sin_ = 0, vergence_ = 0;
+  float top_ = 0, bottom_ = 0, per_row_ = 0, span_ = 0, per_turn_ = 0, enough_ = 0;
+  float rise_ = 0, approach_ = 0;    // What a turn adds to a voxel's row times w, and takes from w.
+  float entry_ = 0, per_entry_ = 0;  // The end of the window that a voxel meets first.
+  int turns_in_view_ = 0;
+  bool joins_opposites_ = true, is_upright_ = true;
 };
 
 }  // namespace hst

@@ -98,7 +98,7 @@ void ProjectorDriver::run_unwound(const ProjectionBatch& batch, Backprojection j
   backend_->copy({lifts_.view({1, 1, std::ssize(views)}).data, views.data(), std::ssize(views) * bytes_of<LiftedView>});
   const View<float> rows = unwound_.view({std::ssize(views), std::ssize(job.planes), batch.values.shape.columns});
   backend_->map({Unwind{rows, batch.values, lifts_.data, second.z - first.z,
-                        geometry_.sharing(window_.value(), batch.first_row)}});
+                        geometry_.sharing(window_.value(), {}, batch.first_row)}});
 
   std::vector<Plane> planes;
   for (const Plane& plane : job.planes)
@@ -120,7 +120,8 @@ void ProjectorDriver::run_by_poses(const ProjectionBatch& batch, Backprojection 
 
   // A few projections see only a few planes of a long helix.
   constexpr Index views_together = 256;
-  if (window_) job.sharing = geometry.sharing(*window_, batch.first_row);
+  if (window_)
+    job.sharing = geometry.sharing(*window_, {job.grid, job.planes.front().z, job.planes.back().z}, batch.first_row);
   if (!std::exchange(job.cumulate, true)) backend_->map({Fill{job.volume, 0}});
   for (Index number = 0; number < ceil_div(std::ssize(views), views_together); ++number) {
     const Range some = Range{0, std::ssize(views)}.piece(number, views_together);

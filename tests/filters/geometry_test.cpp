@@ -82,7 +82,7 @@ TEST_CASE("the turns of a helix, and the two ends of a ray, share one weight") {
                   number % 2 / 250.0,
                   (number % 3 == 0 ? -1 : 1) * between(random, 3, opposites ? 44 : 22)};
   const Geometry helix({30, 100, axis}, steps_over(7200, 1000));
-  const TurnSharing sharing = helix.sharing({0, 29, opposites}, 0);
+  const TurnSharing sharing = helix.sharing({0, 29, opposites}, {Grid::centred(51), -400, 400}, 0);
   const double x = between(random, -25, 25), y = between(random, -25, 25),
                z = between(random, -9, 9) * std::abs(axis.pitch) * 0.9;
   const double first = between(random, 0, 360);

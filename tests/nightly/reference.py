@@ -139,15 +139,10 @@ class Setup:
         opposite = angle + 180 - 2 * np.degrees(np.arctan(self.seen_at(angle, x, y, z)[0] / self.source))
         same, other = (sum(window(at + 360 * turn) for turn in range(-reach, reach)) for at in (angle, opposite))
         if self.tilt:
-            return window(angle) / (same + 1e-12)
+            return window(angle) / np.maximum(same, 1e-3)
         enough = 0.3 if np.isfinite(self.source) else 1e6
-        return (
-            2
-            * window(angle)
-            * enough
-            / np.maximum(same, enough)
-            / (same.clip(0, enough) + other.clip(0, enough) + 1e-12)
-        )
+        both = np.maximum(same.clip(0, enough) + other.clip(0, enough), 1e-3)
+        return 2 * window(angle) * enough / np.maximum(same, enough) / both
 
     def filtered(self, image, angle, a, b):
         if self.roll == 0:
