@@ -56,9 +56,6 @@ class TextureBackprojector final : public Backprojector {
     bursts::fill_layers<members>
         <<<blocks, dim3(32, 8), 0, stream_.get()>>>(burst, layers_.surface(), most.columns, most.rows);
     HST_LAUNCHED("the texture projector");
-    const char* tried = getenv("HST_DEPTH");                                                           // TUNE
-    if (spec().by_poses && tried && tried[0] == '4') return launch<members, quarters, 4>(burst, out);  // TUNE
-    if (spec().by_poses && tried && tried[0] == '1') return launch<members, quarters, 1>(burst, out);  // TUNE
     // Two planes a thread share the position across the beam. More cost more in registers than they save.
     if (out.volume.shape.planes > 1) return launch<members, quarters, 2>(burst, out);
     launch<members, quarters, 1>(burst, out);

@@ -11,19 +11,19 @@ Range positions_of(const Job& job, const Plan& plan, Index batch) {
 
 // Never none, since the first sets the slab.
 Range batches_for(const Job& job, const Plan& plan, Range planes) {
-  Range batches{0, plan.batch_count()};
-  const auto is_needed = [&](Index batch) {
-    return job.method->needs(job.slices.part(planes), positions_of(job, plan, batch));
-  };
-  while (batches.size() > 1 && !is_needed(batches.begin)) ++batches.begin;
-  while (batches.size() > 1 && !is_needed(batches.end - 1)) --batches.end;
-  return batches;
+  const Range batches =
+      trimmed({0, plan.batch_count()}, [&](Index batch) { return job.needs_batch(planes, plan, batch); });
+  return batches.empty() ? Range{0, 1} : batches;
 }
 
 }  // namespace
 
 ChainRows Job::rows_for(Range some_planes, const Plan& plan, Index batch) const {
   return chain.rows_behind(method->rows_in(slices.part(some_planes), positions_of(*this, plan, batch)));
+}
+
+bool Job::needs_batch(Range some_planes, const Plan& plan, Index batch) const {
+  return !some_planes.empty() && method->needs(slices.part(some_planes), positions_of(*this, plan, batch));
 }
 
 Range Job::raw_rows(const Band& band, const Plan& plan, Index batch) const {

@@ -44,6 +44,7 @@ struct Job {
   Shape shape() const { return {slices.count, method->traits().rows, method->traits().columns}; }
   ChainRows rows_for(Range some_planes) const { return chain.rows_behind(method->rows_for(slices.part(some_planes))); }
   ChainRows rows_for(Range some_planes, const Plan& plan, Index batch) const;
+  bool needs_batch(Range some_planes, const Plan& plan, Index batch) const;
   // Those of a band's load.
   Range raw_rows(const Band& band, const Plan& plan, Index batch) const;
   Range raw_rows() const { return rows_for(planes()).front(); }

@@ -39,13 +39,7 @@ struct Plan {
 
   // Positions in the job's projections, in the order that the projector wants. Some may be AngleGroups::absent.
   std::vector<Index> batch(Index number) const {
-    const AngleGroups& groups = approach.groups;
-    const Range some = Range{0, groups.count()}.piece(number, groups_a_batch);
-    std::vector<Index> positions;
-    for (int member = 0; member < groups.symmetry.members; ++member)
-      for (Index group = some.begin; group < some.end; ++group)
-        positions.push_back(groups.members[group * groups.symmetry.members + member]);
-    return positions;
+    return approach.groups.by_member(Range{0, approach.groups.count()}.piece(number, groups_a_batch));
   }
 
   // A table with `value_of(position)` for each projection of each batch in turn. Absent ones get T{}.

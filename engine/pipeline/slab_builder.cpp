@@ -44,7 +44,9 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
   const AnyConstView raw = rows_in(load, rows.shifted(-job_.raw_rows(band, plan_, batch).begin));
   Index& counted_up_to = counted_up_to_[batch];
   if (counted_up_to < 0)
-    counted_up_to = first_plane_ > 0 ? job_.rows_for({0, first_plane_}, plan_, batch).front().end : 0;
+    counted_up_to = job_.needs_batch({0, first_plane_}, plan_, batch)
+                        ? job_.rows_for({0, first_plane_}, plan_, batch).front().end
+                        : 0;
   const RawBatch referenced =
       references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
   const View<float> cleaned = chain_.run(referenced, chain_rows);

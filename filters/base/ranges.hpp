@@ -33,6 +33,14 @@ void for_each_run(Range range, const Predicate& holds, const Visit& visit) {
   }
 }
 
+// From the first position that `holds` to the last. If none does, it is empty.
+template <class Predicate>
+Range trimmed(Range range, const Predicate& holds) {
+  while (!range.empty() && !holds(range.begin)) ++range.begin;
+  while (!range.empty() && !holds(range.end - 1)) --range.end;
+  return range;
+}
+
 // The shortest range that has both.
 constexpr Range span_of(Range first, Range second) {
   return {std::min(first.begin, second.begin), std::max(first.end, second.end)};

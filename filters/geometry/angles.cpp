@@ -143,6 +143,14 @@ std::vector<double> unwrapped(std::vector<double> angles_deg) {
 
 AngleGroups AngleGroups::in_order(Index count) { return {{}, positions_in({0, count})}; }
 
+std::vector<Index> AngleGroups::by_member(Range groups) const {
+  std::vector<Index> positions;
+  for (int member = 0; member < symmetry.members; ++member)
+    for (Index group = groups.begin; group < groups.end; ++group)
+      positions.push_back(members[group * symmetry.members + member]);
+  return positions;
+}
+
 AngleGroups group_angles(std::span<const double> angles_deg, double tolerance_deg, Index most_members) {
   AngleGroups best = AngleGroups::in_order(std::ssize(angles_deg));
   // Wider texels are a little slower, and absent members are filtered for nothing.

@@ -57,6 +57,8 @@ struct AngleGroups {
 
   static AngleGroups in_order(Index count);
   Index count() const { return std::ssize(members) / symmetry.members; }
+  // The first members of these groups, then the second, and so on, as a projector wants them.
+  std::vector<Index> by_member(Range groups) const;
 };
 
 // The grouping that needs the fewest fetches, with at most `most_members` in a group.

@@ -11,6 +11,16 @@ namespace hst {
 constexpr double radians(double degrees) { return degrees * (std::numbers::pi / 180); }
 constexpr double degrees(double radians) { return radians * (180 / std::numbers::pi); }
 
+// On a GPU it is good to two units in the last place, and several times as fast. `Real` may be a vector.
+template <class Real>
+HST_HD Real quick_quotient(Real above, Real below) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(above, below);
+#else
+  return above / below;
+#endif
+}
+
 // The rotation axis, in detector pixels.
 struct Axis {
   double center = 0, center_row = 0;

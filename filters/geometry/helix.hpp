@@ -31,26 +31,18 @@ class TurnSharing {
     const Real du = u - center_, dv = v - center_row_, one = Real{} + 1;
     const Real p = du * roll_cos_ + dv * roll_sin_, b = (dv * roll_cos_ - du * roll_sin_) * w;
     const Real own = window(Real{} + turn, dv), same = over_turns(turn, Real{}, p, b, w);
-    if (!joins_opposites_) return over(own, 2 * at_least(same, unseen));
+    if (!joins_opposites_) return quick_quotient(own, 2 * at_least(same, unseen));
     // Pade's form of the arc tangent.
-    const Real t = p * vergence_, squared = t * t, fan = over(t * (15 + 4 * squared), 15 + 9 * squared);
+    const Real t = p * vergence_, squared = t * t, fan = quick_quotient(t * (15 + 4 * squared), 15 + 9 * squared);
     const Real opposite = over_turns(turn, 0.5F - fan * std::numbers::inv_pi_v<float>, -p, b,
-                                     at_least(over(2 * one, 1 + squared) - w, 0.01F));
-    return over(own * enough_,
-                at_least(same, enough_) * at_least(at_most(same, enough_) + at_most(opposite, enough_), unseen));
+                                     at_least(quick_quotient(2 * one, 1 + squared) - w, 0.01F));
+    return quick_quotient(
+        own * enough_, at_least(same, enough_) * at_least(at_most(same, enough_) + at_most(opposite, enough_), unseen));
   }
 
  private:
   static constexpr float unseen = 1e-3F;  // With less of the window, a line fades out.
 
-  template <class Real>
-  HST_HD static Real over(Real above, Real below) {
-#ifdef __CUDA_ARCH__
-    return __fdividef(above, below);
-#else
-    return above / below;
-#endif
-  }
   template <class Real>
   HST_HD static Real at_least(Real value, float least) {
     return value > least ? value : Real{} + least;
@@ -73,13 +65,14 @@ class TurnSharing {
   // The window's sum over the views that are `later` and any whole number of turns after this one.
   template <class Real>
   HST_HD Real over_turns(float turn, Real later, Real p, Real b, Real w) const {
-    const Real height = p * w * roll_sin_ + b * roll_cos_, one = Real{} + 1, scale = over(one, w);
+    const Real height = p * w * roll_sin_ + b * roll_cos_, one = Real{} + 1, scale = quick_quotient(one, w);
     const Real entering = at_least((entry_ * w - height) * per_entry_, -turn);
     constexpr float rounder = 0x1.8p23F;  // A sum with it has no fraction.
     Real turns = (entering - later + 0.5F + rounder) - rounder + later, sum{};
     for (int i = 0; i < turns_in_view_; ++i, turns += 1)
-      sum += window(turn + turns, (height + turns * rise_) *
-                                      (approach_ == 0 ? scale : over(one, at_least(w - turns * approach_, 0.01F))));
+      sum += window(turn + turns,
+                    (height + turns * rise_) *
+                        (approach_ == 0 ? scale : quick_quotient(one, at_least(w - turns * approach_, 0.01F))));
     return sum;
   }
 

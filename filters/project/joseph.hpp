@@ -66,7 +66,7 @@ struct alignas(16) ViewRays {
     Triple first, per_u, per_v;
     HST_HD Triple at(float u, float v) const { return first.plus(v, per_v).plus(u, per_u); }
   };
-  LocalPose pose;
+  LocalPose pose;  // Scaled so that a direction is the cross product of the gradients of u and v, times w squared.
   ByPixel origin, direction;
   int axes;  // A bit for each that may be the main axis of a ray.
 
@@ -88,41 +88,6 @@ struct alignas(16) ViewRays {
     keep_inside(y, row_step, static_cast<int>(burst.planes.shape.rows), begin, end);
     return {
         x, y, column_step, row_step, to.length() * fabsf(per_plane), static_cast<int>(begin), static_cast<int>(end)};
-  }
-
-  // What a voxel adds to a ray: it is 0 unless the ray passes within a voxel of it, in the plane across its main axis.
-  HST_HD float weight(const Triple& voxel, float u, float v) const {
-    const Triple away = voxel.plus(-1, origin.at(u, v)), to = direction.at(u, v);
-    const int axis = to.main_axis();
-    const float per_plane = 1 / to.along(axis);
-    const Triple miss = away.plus(-away.along(axis) * per_plane, to);
-    const auto hat = [](float distance) { return clamped(1 - fabsf(distance), 0.0F, 1.0F); };
-    return hat(miss.slice) * hat(miss.row) * hat(miss.column) * to.length() * fabsf(per_plane);
-  }
-
-  // The detector's pixels whose rays may do so.
-  struct Shadow {
-    int left, top, columns, rows;
-  };
-  HST_HD Shadow shadow(const Triple& voxel, int detector_rows, int detector_columns) const {
-    const float x = voxel.column, y = -voxel.row, z = voxel.slice, w = pose.w(x, y, z);
-    const float nearest = w - (fabsf(pose.w.x) + fabsf(pose.w.y) + fabsf(pose.w.z));
-    Shadow covered{};
-    const auto cover = [&](const PoseRow<float>& row, int size, int& first, int& count) {
-      const float at = row(x, y, z) / w;
-      const PoseRow<float> slope = row.plus(-at, pose.w);
-      const float by_z = fabsf(slope.z), by_y = fabsf(slope.y), by_x = fabsf(slope.x), all = by_x + by_y + by_z;
-      const auto least = [&](int axis, float own, float before) {
-        return may_follow(axis) && own < before ? own : before;
-      };
-      const float reach = (all - least(0, by_z, least(1, by_y, least(2, by_x, all)))) / nearest,
-                  most = static_cast<float>(size);
-      first = static_cast<int>(clamped(at - reach + 1, 0.0F, most));
-      count = static_cast<int>(clamped(at + reach + 0.99999F, 0.0F, most)) - first;
-    };
-    cover(pose.u, detector_columns, covered.left, covered.columns);
-    cover(pose.v, detector_rows, covered.top, covered.rows);
-    return covered;
   }
 
  private:

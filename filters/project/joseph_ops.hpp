@@ -1,4 +1,4 @@
-// The transform and its transpose in float, for any geometry and any device.
+// The transform in float, for any geometry and any device.
 #pragma once
 
 #include "filters/device/pixel_op.hpp"
@@ -52,40 +52,6 @@ struct AddRays {
   }
 };
 
-// Adds the transpose.
-struct GatherShadows {
-  View<float> out;
-  View<const float> projections;
-  const ViewRays* views;  // One for each projection.
-  float first_z;
-
-  HST_HD Triple voxel_at(Index plane, Index row, int column) const {
-    return {first_z + static_cast<float>(plane), static_cast<float>(2 * row + 1 - out.shape.rows) / 2,
-            static_cast<float>(2 * column + 1 - static_cast<int>(out.shape.columns)) / 2};
-  }
-  HST_HD ViewRays::Shadow shadow(const ViewRays& rays, const Triple& voxel) const {
-    return rays.shadow(voxel, static_cast<int>(projections.shape.rows), static_cast<int>(projections.shape.columns));
-  }
-
-  HST_HD auto line(Index plane, Index row) const {
-    return [=, this, before = out.row(plane, row)](int column) {
-      const Triple voxel = voxel_at(plane, row, column);
-      float sum = 0;
-      for (Index view = 0; view < projections.shape.planes; ++view) {
-        const ViewRays rays = views[view];
-        const ViewRays::Shadow covered = shadow(rays, voxel);
-        HST_KEEP_LOOP
-        for (int v = covered.top; v < covered.top + covered.rows; ++v) {
-          HST_KEEP_LOOP
-          for (int u = covered.left; u < covered.left + covered.columns; ++u)
-            sum += rays.weight(voxel, static_cast<float>(u), static_cast<float>(v)) * projections(view, v, u);
-        }
-      }
-      return before[column] + sum;
-    };
-  }
-};
-
-using JosephOps = PixelOps<StageBurst, AddRays, GatherShadows>;
+using JosephOps = PixelOps<StageBurst, AddRays>;
 
 }  // namespace hst

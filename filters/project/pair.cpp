@@ -7,6 +7,8 @@
 #include "filters/device/copy_view.hpp"
 #include "filters/project/fill.hpp"
 #include "filters/project/joseph_ops.hpp"
+#include "filters/project/pick_members.hpp"
+#include "filters/project/shadow_ops.hpp"
 
 namespace hst {
 namespace {
@@ -47,7 +49,12 @@ ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
     forward_ = arena.adopt<ForwardProjector>(own.footprint(),
                                              [&](Backend& backend) { return backend.make_forward_projector(own); });
   }
-  if (!spec_.upright && spec_.matched) return;
+  if (!spec_.upright && spec_.matched) {
+    if (frame > INT32_MAX)
+      throw UsageError(concat("projections of ", shape_text(projections), " are too large for this projector"));
+    picked_ = arena.take<float>(std::min(burst_of(arena.machine(), frame, views_a_gather), batch_size_) * frame);
+    return;
+  }
 
   BackprojectorSpec own{textured && spec_.upright ? Projector::exact : spec_.projector,
                         {batch_size_, projections.rows, projections.columns},
@@ -56,6 +63,10 @@ ProjectorPair::ProjectorPair(Arena& arena, PairSpec spec)
                         spec_.portable};
   own.burst = burst_of(arena.machine(), frame, own.burst);
   own.joseph = spec_.upright;
+  if (own.symmetry = groups_.symmetry; members_.count > 0) {
+    own.projections.planes = own.burst = std::clamp<Index>(own.burst, own.symmetry.members, members_.count);
+    picked_ = arena.take<float>(own.projections.size());
+  }
   backprojector_.emplace(arena, spec_.geometry, own);
 }
 
@@ -78,8 +89,7 @@ void ProjectorPair::plan_bursts(Arena& arena) {
     first_rays_ = table_of(groups_.members, members);
     members_ = arena.upload<Index>(std::ssize(groups_.members), [&] { return groups_.members; });
   }
-  for (Index group = 0; group < groups_.count(); ++group)
-    axes_.push_back(rays_of(groups_.members[group * members]).axes);
+  for (Index view = 0; view < count; ++view) axes_.push_back(rays_of(view).axes);
   arena.reserve_on_host(count * (bytes_of<ViewRays> + 3 * bytes_of<Index>));
 
   // Only a steep tilt has rays that run along the slices' axis.
@@ -122,14 +132,11 @@ void ProjectorPair::forward(View<const float> volume, View<float> projections, c
 
 void ProjectorPair::add_rays(View<const float> volume, View<float> projections, const Part& part) const {
   const bool is_grouped = members_.count > 0;
-  const std::span<const int> axes =
-      std::span(axes_).subspan(part.first_view, is_grouped ? groups_.count() : projections.shape.planes);
   bool is_first = true;
   for (int along = 0; along < 3; ++along) {
-    // From the first group with this axis to the last.
-    const auto follows = [&](int some) { return (some >> along & 1) != 0; };
-    const Range groups{std::find_if(axes.begin(), axes.end(), follows) - axes.begin(),
-                       axes.rend() - std::find_if(axes.rbegin(), axes.rend(), follows)};
+    const Range groups = trimmed({0, is_grouped ? groups_.count() : projections.shape.planes}, [&](Index group) {
+      return (axes_[groups_.members[(part.first_view + group) * groups_.symmetry.members]] >> along & 1) != 0;
+    });
     if (groups.empty()) continue;
     const ViewRays* rays = first_rays_.data + part.first_view + groups.begin;
     for (const Burst& burst : bursts_of(volume, z_of(part.first_slice), along, burst_)) {
@@ -167,8 +174,22 @@ void ProjectorPair::add_transpose(View<const float> projections, View<float> vol
   const Axis axis = spec_.upright ? Axis{spec_.detector.axis.center} : spec_.detector.axis;
   std::vector<Plane> planes(volume.shape.planes);
   for (Index i = 0; i < volume.shape.planes; ++i) planes[i] = {axis, z_of(part.first_slice) + static_cast<double>(i)};
-  backprojector_->run({projections, positions_in(Range{0, projections.shape.planes}.shifted(part.first_view))},
-                      {Grid::centred(spec_.side), planes, volume}, part.first_view > 0, 1, part.stop);
+  const PlaneStack stack{Grid::centred(spec_.side), planes, volume};
+  if (members_.count > 0) return add_groups(projections, stack, part.stop);
+  backprojector_->run({projections, positions_in(Range{0, projections.shape.planes}.shifted(part.first_view))}, stack,
+                      part.first_view > 0, 1, part.stop);
+}
+
+void ProjectorPair::add_groups(View<const float> projections, const PlaneStack& stack,
+                               const std::stop_token& stop) const {
+  const Index rows = projections.shape.rows, columns = projections.shape.columns;
+  const Index members = groups_.symmetry.members, together = picked_.count / (members * rows * columns);
+  for (Index number = 0; number < ceil_div(groups_.count(), together); ++number) {
+    const Range some = Range{0, groups_.count()}.piece(number, together);
+    const View<float> picked = picked_.view({members * some.size(), rows, columns});
+    backend_->map({PickMembers{picked, projections, members_.data + some.begin * members, members}});
+    backprojector_->run({picked, groups_.by_member(some)}, stack, number > 0, 1, stop);
+  }
 }
 
 void ProjectorPair::gather(View<const float> projections, View<float> volume, const Part& part) const {
@@ -177,14 +198,25 @@ void ProjectorPair::gather(View<const float> projections, View<float> volume, co
   const auto planes_below = [&](double z) {
     return static_cast<Index>(clamped<double>(std::ceil(z - first_z), 0, volume.shape.planes));
   };
-  for (Index first = 0; first < projections.shape.planes && !part.stop.stop_requested(); first += views_a_gather) {
-    const Range views = Range{first, projections.shape.planes}.piece(0, views_a_gather);
+  const Index together = picked_.count / (projections.shape.rows * projections.shape.columns);
+  for (Index first = 0; first < projections.shape.planes && !part.stop.stop_requested(); first += together) {
+    const Range views = Range{first, projections.shape.planes}.piece(0, together);
     Box seen{Grid::centred(spec_.side), INFINITY, -INFINITY};
     for (Index view = views.begin; view < views.end; ++view)
       add_heights_seen(seen, spec_.geometry.pose(part.first_view + view), projections.shape.rows);
     const Range planes{planes_below(seen.bottom), planes_below(seen.top)};
-    backend_->map({GatherShadows{volume.planes(planes), projections.planes(views), rays_.data + part.first_view + first,
-                                 static_cast<float>(first_z + static_cast<double>(planes.begin))}});
+    const auto add = [&]<int axis>() {
+      const Range some = trimmed(views, [&](Index view) { return (axes_[part.first_view + view] >> axis & 1) != 0; });
+      if (some.empty()) return;
+      const View<float> weighted = picked_.view(projections.planes(some).shape);
+      const ViewRays* rays = rays_.data + part.first_view + some.begin;
+      backend_->map({WeighForAxis{weighted, projections.planes(some), rays, axis}});
+      backend_->map({GatherShadows<axis>{volume.planes(planes), weighted, rays,
+                                         static_cast<float>(first_z + static_cast<double>(planes.begin))}});
+    };
+    add.operator()<0>();
+    add.operator()<1>();
+    add.operator()<2>();
   }
 }
 

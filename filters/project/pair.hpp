@@ -47,6 +47,7 @@ class ProjectorPair {
   ViewRays rays_of(Index view) const;
   void add_rays(View<const float> volume, View<float> projections, const Part& part) const;
   void add_transpose(View<const float> projections, View<float> volume, const Part& part) const;
+  void add_groups(View<const float> projections, const PlaneStack& stack, const std::stop_token& stop) const;
   void gather(View<const float> projections, View<float> volume, const Part& part) const;
   double z_of(Index slice) const;
 
@@ -55,11 +56,12 @@ class ProjectorPair {
   Index slab_planes_, batch_size_, burst_ = 0;
   ForwardProjector* forward_ = nullptr;
   std::optional<ProjectorDriver> backprojector_;
-  AngleGroups groups_;                            // Of the forward projection.
-  std::vector<int> axes_;                         // For each group, as in ViewRays.
+  AngleGroups groups_;                            // Projections that share texels.
+  std::vector<int> axes_;                         // For each projection, as in ViewRays.
   Allocation<const ViewRays> rays_, first_rays_;  // Of each projection, and of each group's first.
   Allocation<const Index> members_;
   Allocation<float> staged_, slab_, batch_;
+  Allocation<float> picked_;  // Some projections on their way back.
 };
 
 }  // namespace hst

@@ -138,6 +138,24 @@ TEST_CASE("every projector sums a cone or a helix as the manual defines it") {
     }
 }
 
+TEST_CASE_IF(is_gpu_run(), shares_by_corner,
+             "the texture projector's shares in a narrow cone are those of the exact one", "") {
+  const Shape shape{700, 40, 80};
+  const Axis axis{.center = 39.2, .center_row = 19.5, .vergence = 1.0 / 810, .pitch = GENERATE(11.0, -37.0, 66.0)};
+  const std::vector<Plane> planes = centred_planes(axis, 21);
+  const OnDevice<float> projections(shape, 1.0F);
+  const auto sums_by = [&](Projector projector) {
+    const OnDevice<float> volume({21, 50, 50}, NAN);
+    Arena arena(backend());
+    ProjectorDriver(arena, {{40, 80, axis}, steps_over(1400, 700)}, {projector, shape, 21}, TurnWindow{0, 39})
+        .run({projections.view(), positions_in({0, 700})}, {Grid::centred(50), planes, volume.view()}, false);
+    return volume.values();
+  };
+  const std::vector<float> exact = sums_by(Projector::exact);
+  CHECK_THAT(exact[(10 * 50 + 25) * 50 + 25], WithinRel(90.0, 0.01));  // The views of half a turn.
+  CHECK(relative_error(sums_by(Projector::texture), exact) < 2e-3);
+}
+
 TEST_CASE("the driver backprojects any poses, from a band of rows") {
   // Bilinear sampling of a linear image is exact, so the sum is known wherever the poses point.
   std::mt19937 random(3);

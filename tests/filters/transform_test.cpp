@@ -106,6 +106,22 @@ TEST_CASE("so has the pair of a cone or a helix, with views that share texels or
   }
 }
 
+TEST_CASE("an unmatched transpose is plain backprojection, also where views share texels", "[transform]") {
+  const Axis axis = GENERATE(Axis{20.3, 14.5, 20}, Axis{20.3, 14.5, 0, 0, 0.01});
+  std::vector<double> angles(GENERATE(35, 600));
+  for (Index k = 0; k < std::ssize(angles); ++k) angles[k] = 360.0 * k / round_up(std::ssize(angles), 4);
+  PairSpec spec = spec_for({30, 40, axis}, angles, 21, 9);
+  spec.matched = false;
+  spec.projector = is_gpu_run() ? Projector::texture : Projector::exact;
+  const Transformed got = transform(backend(), spec, white_noise(spec.volume().size(), 2));
+  std::vector<double> expected;
+  for (const Plane& plane : centred_planes(axis, 9))
+    for (int i = 0; i < 21 * 21; ++i)
+      expected.push_back(reference::backprojected(dense_view(got.projections.data(), spec.projections()),
+                                                  spec.projections(), angles, plane, i % 21 - 10, 10 - Index{i / 21}));
+  CHECK(relative_error(got.volume, expected) < (is_gpu_run() ? 8e-3 : 2e-5));
+}
+
 TEST_CASE_IF(is_gpu_run(), close_views_are_projected, "a few close views of a wide slice are projected",
              "[transform]") {
   const double step = GENERATE(0.1, 2.0);

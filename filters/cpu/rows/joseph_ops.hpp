@@ -1,4 +1,4 @@
-// The loop over planes or projections goes outside, so that vectors run along the row.
+// The loop over planes goes outside, so that vectors run along the row.
 #pragma once
 
 #include "filters/cpu/rows/loops.hpp"
@@ -6,9 +6,8 @@
 
 namespace hst::cpu {
 
-inline constexpr int pixels_together = 64;
-
 inline void fill_row(const AddRays& given, Index view, Index row) {
+  constexpr int pixels_together = 64;
   const AddRays op = given;  // A copy cannot alias `out`.
   const ViewRays rays = op.views[view];
   if (!rays.may_follow(op.burst.axis)) return;
@@ -32,44 +31,6 @@ inline void fill_row(const AddRays& given, Index view, Index row) {
       for (int j = 0; j < count; ++j)
         sums[j] += op.sample(k, x[j] + static_cast<float>(k) * x_step[j], y[j] + static_cast<float>(k) * y_step[j]);
     for (int j = 0; j < count; ++j) out[first + j] += lengths[j] * sums[j];
-  }
-}
-
-// Vectors find the weights, and the values are then fetched one by one.
-inline void fill_row(const GatherShadows& given, Index plane, Index row) {
-  const GatherShadows op = given;
-  const int columns = static_cast<int>(op.out.shape.columns);
-  for (int first = 0; first < columns; first += pixels_together) {
-    const int count = std::min(pixels_together, columns - first);
-    float sums[pixels_together]{};
-    for (Index view = 0; view < op.projections.shape.planes; ++view) {
-      const ViewRays rays = op.views[view];
-      const float* image = op.projections.row(view, 0);
-      const Triple start = op.voxel_at(plane, row, first);
-      const auto voxel = [&](int j) { return Triple{start.slice, start.row, start.column + static_cast<float>(j)}; };
-      int left[pixels_together], top[pixels_together], wide[pixels_together], high[pixels_together], most_wide = 0,
-                                                                                                     most_high = 0;
-      for (int j = 0; j < count; ++j) {
-        ViewRays::Shadow shadow = op.shadow(rays, voxel(j));
-        left[j] = shadow.left, top[j] = shadow.top, wide[j] = shadow.columns, high[j] = shadow.rows;
-        most_wide = std::max(most_wide, shadow.columns);
-        most_high = std::max(most_high, shadow.rows);
-      }
-      for (int tap = 0; tap < most_wide * most_high; ++tap) {
-        const int down = tap / most_wide, across = tap % most_wide;
-        Index offsets[pixels_together];
-        float weights[pixels_together];
-        for (int j = 0; j < count; ++j) {
-          const int u = left[j] + across, v = top[j] + down;
-          const float weight = rays.weight(voxel(j), static_cast<float>(u), static_cast<float>(v));
-          const bool covers = std::min(wide[j] - across, high[j] - down) > 0;
-          offsets[j] = (covers ? v : 0) * op.projections.row_stride + (covers ? u : 0);
-          weights[j] = covers ? weight : 0;
-        }
-        for (int j = 0; j < count; ++j) sums[j] += weights[j] * image[offsets[j]];
-      }
-    }
-    for (int j = 0; j < count; ++j) op.out(plane, row, first + j) += sums[j];
   }
 }
 
