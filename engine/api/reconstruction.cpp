@@ -40,6 +40,14 @@ bool may_blend(const ScanInfo& scan, const Settings& settings) {
          is_full_turn(scan.angles_deg);
 }
 
+// A helix would lose slices by it, and may have too large a pitch.
+void blend_half_turns(Settings& settings, const Observer& observer) {
+  if (settings.pitch.value_or(0) == 0)
+    settings.half_acquisition = HalfAcquisition::blend;
+  else
+    observer.warn("the sample passes one edge of the view, which leaves a ring; add --half-acquisition blend");
+}
+
 void judge_counts(const Settings& settings, const PassCounts& counts, Index slices, const Observer& observer) {
   if (counts.replaced_values > 0)
     observer.warn(concat(
@@ -129,7 +137,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   }
   check_beam(survey, settled, observer_);
   if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
-    settled.half_acquisition = HalfAcquisition::blend;
+    blend_half_turns(settled, observer_);
   const std::optional look = settings.method == MethodKind::fbp ? std::nullopt : std::optional(survey.look());
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, look);

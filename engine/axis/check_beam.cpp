@@ -17,7 +17,7 @@ void check_beam(const FrameSurvey& survey, const Settings& settings, const Obser
   // Before that, too few rays are seen twice.
   if (CoveredArc::of(angles).length_deg < 186) return;
 
-  const EvenViews even = even_views(angles, 360, false);
+  const EvenViews even = even_views(angles, 360);
   const Index cells = std::ssize(profiles[0]);
   std::vector<float> values;
   for (const Blend& view : even.views)

@@ -35,9 +35,10 @@ struct LineChoice {
 // Without their stripes.
 class SearchLines {
  public:
-  SearchLines(ScanSession& session, const AxisQuestion& question, const LineChoice& choice, ThreadPool& threads)
+  SearchLines(ScanSession& session, const AxisQuestion& question, const LineChoice& choice,
+              std::optional<double> place_in_helix, ThreadPool& threads)
       : threads_(threads),
-        even_(even_views(question.job.scan.angles_deg, choice.most_views, question.start.pitch != 0)),
+        even_(even_views(question.job.scan.angles_deg, choice.most_views, place_in_helix)),
         blends_(session, question.job, even_.views, choice.rows, choice.rows_a_line, choice.bin),
         smoothed_(session,
                   {.host = std::max<Index>(blends_.view().shape.size() * bytes_of<float> - unbudgeted_view_bytes, 0)}) {
@@ -99,13 +100,25 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
   const std::vector<Axis> candidates = candidates_for(question);
   const auto is_clear = [](const ConjugateFit& fit) { return fit.correlation() > 0.5; };
 
+  std::optional<double> place;
   const auto fits_for = [&](const LineChoice& choice) {
-    return SearchLines(session, question, choice, threads).fit(candidates, freedoms);
+    return SearchLines(session, question, choice, place, threads).fit(candidates, freedoms);
   };
   std::vector<ConjugateFit> fits;
   if (start.pitch == 0) fits = fits_for(LineChoice::about_source(scan, start.center_row));
   const bool middle_serves = !fits.empty() && is_clear(best_of(fits));
-  if (!middle_serves) fits = fits_for(question.find_center ? LineChoice::whole(scan, 1) : LineChoice::binned(scan));
+  const LineChoice all_rows = question.find_center ? LineChoice::whole(scan, 1) : LineChoice::binned(scan);
+  if (start.pitch == 0 && !middle_serves) fits = fits_for(all_rows);
+  // The sample may fill only a part of a helix.
+  for (const double along : {0.5, 0.25, 0.75, 0.0, 1.0}) {
+    if (start.pitch == 0 || (!fits.empty() && is_clear(best_of(fits)))) break;
+    const std::optional<double> before = std::exchange(place, along);
+    std::vector<ConjugateFit> there = fits_for(all_rows);
+    if (fits.empty() || best_of(there).correlation() > best_of(fits).correlation())
+      fits = std::move(there);
+    else
+      place = before;
+  }
   const ConjugateFit& best = best_of(fits);
 
   AxisAnswer answer{start};
@@ -124,7 +137,7 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
 
   bool rolled = false;
   if (scan.rows >= 16 && (question.find_roll || question.find_center)) {
-    const SearchLines lines(session, question, LineChoice::binned(scan), threads);
+    const SearchLines lines(session, question, LineChoice::binned(scan), place, threads);
     const ConjugateFit straight = lines.fit({best.axis}, {}).front(),
                        leaning = lines.fit({best.axis}, {.roll = true}).front();
     const double at_ends =

@@ -35,6 +35,8 @@ LiveJob make_live_job(const LiveSpec& spec, const Settings& settings, const Obse
   if (recipe.chain.needs_all_projections())
     throw UsageError(
         concat("live reconstruction cannot run a stage that needs all projections: ", recipe.chain.text()));
+  if (settings.source_distance_m && settings.rotation == Rotation::automatic)
+    observer.note("live reconstruction cannot find the sense of rotation, and takes it as forward");
   check_source({recipe.chain.output(), {0}}, {grid_of(recipe), -recipe.depth / 2.0, recipe.depth / 2.0}, detector,
                settings);
   return {detector,

@@ -43,7 +43,7 @@ std::vector<Ball> grainy_ball(Index columns, Index rows) {
 std::vector<Ball> grainy_stack(Index columns, double height) {
   const std::vector<Ball> one = grainy_ball(columns, columns);
   const double spacing = 2 * one.front().radius;
-  const auto count = static_cast<Index>(std::ceil(height / spacing));
+  const auto count = static_cast<Index>(std::ceil(height / spacing)) / 2 * 2 + 1;
   std::vector<Ball> balls;
   for (Index number = 0; number < count; ++number)
     for (const Ball& ball : one) {

@@ -120,10 +120,14 @@ std::optional<double> better_vergence(const EvenLines& line, const Axis& axis) {
     climber.climb(best, &Axis::vergence, share * 0.05 / columns);
     climber.climb(best, &Axis::center, share * step);
   }
+  // The centre may have come further with the other vergence.
+  own.center = best.center;
+  climber.climb(own, &Axis::center, step);
   const RayMatch better = climber.at(best);
+  const double mismatch = std::min(match.mismatch(), climber.at(own).mismatch());
   const double moved = std::abs(best.vergence - axis.vergence) * columns * columns / 8;  // Pixels, at the rim.
-  const bool is_clear = better.correlation > 0.7 && better.samples >= 200 && better.mismatch() < 0.5 * match.mismatch();
-  return is_clear && moved > 1 ? std::optional(best.vergence) : std::nullopt;
+  const bool is_clear = better.correlation > 0.7 && better.samples >= 200 && better.mismatch() < 0.5 * mismatch;
+  return is_clear && mismatch > least_mismatch && moved > 1 ? std::optional(best.vergence) : std::nullopt;
 }
 
 }  // namespace hst

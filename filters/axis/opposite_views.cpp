@@ -77,7 +77,8 @@ std::vector<Blend> half_turn_views(std::span<const double> angles_deg, Index cou
   return views;
 }
 
-EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_helix) {
+EvenViews even_views(std::span<const double> angles_deg, Index most, std::optional<double> place_in_helix) {
+  const bool is_helix = place_in_helix.has_value();
   EvenViews even{.is_closed = !is_helix && is_full_turn(angles_deg)};
   const CoveredArc arc = CoveredArc::of(angles_deg);
   std::vector<std::pair<double, Index>> stops;
@@ -98,8 +99,8 @@ EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_hel
   if (even.is_closed) even.step_deg = 360.0 / static_cast<double>(count = std::llround(360 / even.step_deg));
   const double spare = even.is_closed ? 0 : std::max(span - static_cast<double>(count - 1) * even.step_deg, 0.0);
   for (Index k = 0; k < count; ++k) {
-    const double angle =
-        stops.front().first + own_step * std::floor(spare / 2 / own_step) + static_cast<double>(k) * even.step_deg;
+    const double angle = stops.front().first + own_step * std::floor(spare * place_in_helix.value_or(0.5) / own_step) +
+                         static_cast<double>(k) * even.step_deg;
     const auto next = std::partition_point(stops.begin() + 1, stops.end() - 1,
                                            [&](auto stop) { return stop.first < angle; }),
                previous = next - 1;

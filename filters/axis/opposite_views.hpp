@@ -1,6 +1,7 @@
 // Which projections show the sample from opposite sides.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,12 +27,13 @@ OppositeViews opposite_views(std::span<const double> angles_deg, Index most_pair
 // `count` views at even steps over the scan's first half turn.
 std::vector<Blend> half_turn_views(std::span<const double> angles_deg, Index count);
 
-// Views at even steps: all round a full turn, along a shorter arc, or through the middle turns of a helix.
+// Views at even steps: all round a full turn, along a shorter arc, or through some turns of a helix, at a place
+// from 0 to 1 along it.
 struct EvenViews {
   std::vector<Blend> views;
   double step_deg = 0;
   bool is_closed = false;  // The first follows the last.
 };
-EvenViews even_views(std::span<const double> angles_deg, Index most, bool is_helix);
+EvenViews even_views(std::span<const double> angles_deg, Index most, std::optional<double> place_in_helix = {});
 
 }  // namespace hst

@@ -50,7 +50,7 @@ struct Triple {
   // Both directions must choose alike, so the borders avoid the diagonals, which rays do take.
   HST_HD int main_axis() const {
     const float down = 1.00003F * fabsf(row), across = fabsf(column);
-    return fabsf(slice) > 1.00007F * (down > across ? down : across) ? 0 : down > across ? 1 : 2;
+    return (fabsf(slice) > 1.00007F * (down > across ? down : across) ? 0 : 1) * (down > across ? 1 : 2);
   }
 };
 
@@ -78,7 +78,7 @@ struct alignas(16) ViewRays {
     const Triple from = origin.at(u, v), to = direction.at(u, v);
     const int down = burst.axis == 0 ? 1 : 0, across = burst.axis == 2 ? 1 : 2;
     const bool is_along = to.main_axis() == burst.axis;
-    const float per_plane = 1 / (is_along ? to.along(burst.axis) : 1),
+    const float ahead = to.along(burst.axis), per_plane = 1 / (fabsf(ahead) > 1e-12F ? ahead : 1),
                 planes = burst.first_plane - from.along(burst.axis);
     const float column_step = to.along(across) * per_plane, row_step = to.along(down) * per_plane;
     const float x = from.along(across) - burst.first_column + planes * column_step,

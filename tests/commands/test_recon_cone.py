@@ -95,7 +95,9 @@ def test_a_cone_taken_for_a_parallel_beam_is_named():
     for angles in (TURN, np.arange(0, 240, 2.0)):
         stderr = recon(Cone(angles).write(), "--center", 45.2, "-o", "out.h5", "--overwrite").stderr
         assert "warning: the frames look like those of a cone" in stderr and "--source-distance" in stderr
-    volume_of(Cone(source=None).write(photons=300), "--center", 45.2)
+    scan = Cone(source=None).write(photons=300)
+    for center in (45.2, 43, 36.5, 51):
+        assert "cone" not in recon(scan, "--center", center, "-o", "out.h5", "--overwrite").stderr
 
 
 def test_a_wrong_sense_distance_or_arc_is_named():

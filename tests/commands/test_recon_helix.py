@@ -37,6 +37,12 @@ def test_angles_may_start_anew_in_each_turn_and_run_against_the_stage():
     assert report["rotation"] == "reverse" and scan.error(volume) < 0.045
 
 
+def test_a_sample_at_one_end_shows_the_centre():
+    scan = helix(source=None, angles=np.arange(0, 3600, 4.0), blobs=scattered(12, height=8) + [0, 0, 55, 0, 0])
+    volume, report = volume_of(scan.write(photons=20000), *scan.beam())
+    assert abs(report["center"] - scan.center) < 0.15 and scan.error(volume) < 0.3
+
+
 def test_roll_and_tilt():
     scan = helix(roll=2)
     volume, report = volume_of(scan.write(), *scan.beam(), "--align", "center,roll")

@@ -24,6 +24,7 @@ from support import (
     read_record,
     read_volume,
     recon,
+    run,
     write_scan,
 )
 
@@ -249,3 +250,25 @@ def test_a_team_solves_as_one_device_does(team, options):
     assert np.linalg.norm(volume - expected, axis=(1, 2)).max() < 3e-3 * np.linalg.norm(expected, axis=(1, 2)).mean()
     assert out["residuals"] == pytest.approx(one["residuals"], rel=0.01) and out.get("strength") == one.get("strength")
     assert ("works alone" in done.stderr) == ("--tilt" in options)
+
+
+@pytest.mark.parametrize("team", [pytest.param("ranks", marks=needs_mpi), "gpus"])
+@pytest.mark.parametrize("shape", ["--rows 200", "--rows 40 --pitch -30 --range 2160 --projections 360"])
+def test_a_team_resumes_a_cone_or_a_helix_with_what_was_found(team, shape):
+    if team == "gpus" and DEVICE == "cpu":
+        pytest.skip("needs a GPU")
+    beam = "--source-distance", 0.05, "--pixel-size", 100
+    stored = "--layout", "nxtomo", "--compression", "gzip"
+    run("hst-phantom", "-o", "scan.nx", "--size", 64, "--center", 33.2, *shape.split(), *beam, *stored)
+    with h5py.File("scan.nx", "r+") as file:
+        file["entry0000/sample/rotation_angle"][...] *= -1
+    arguments = "scan.nx", *beam, "--projector", "exact"
+    recon(*arguments, "-o", "one.h5")
+    arguments += "-o", "out.h5", "--memory" if DEVICE == "cpu" else "--gpu-memory", "12M", "--resume"
+    with subprocess.Popen(call("hst-recon", *arguments), stderr=subprocess.DEVNULL) as first:
+        while first.poll() is None and not list(Path().glob("*.partial/*")):
+            pass
+        first.kill()
+    ranks(2, *arguments) if team == "ranks" else recon(*arguments, "--device", "cuda:0,0")
+    assert read_record("out.h5")["settings"]["rotation"] == "reverse"
+    assert_same(read_volume("out.h5"), read_volume("one.h5"))

@@ -62,7 +62,8 @@ bool parse_into(ReconCall& call, int argc, const char* const* argv) {
   CommandLine line("hst-recon", purpose, examples);
   line.printing_flag("--reference", "Print the options as a Markdown page.", reference);
   line.positional("SCAN",
-                  "An HDF5 file, FILE::/entry, FILE::/dataset, a folder of TIFF, EDF or FITS frames, or a pattern "
+                  "An HDF5 file, FILE::/entry, FILE::/dataset, a scanner's .xtekct, .log or .pca, a folder of TIFF, "
+                  "EDF or FITS frames, or a pattern "
                   "such as 'raw/tomo_*.tif'. With several, {scan} in the name of the output, the preview and the "
                   "report stands for each one's name.",
                   call.scans);
