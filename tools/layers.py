@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 ORDER = {
     "filters": "include base device geometry median,integrate,project stages axis,solve cpu",
     "cuda": "runtime stages,project,median,integrate backend",
-    "engine": "include settings devices,phantom references job methods,pipeline plan survey run axis,images,live api c_api",
+    "engine": "include settings devices,phantom references job methods,pipeline plan survey run axis,images,live,tune "
+    "api stitch c_api",
     "io": "include base hdf5,codecs read/storage read/input read/folders read/layouts read/scan "
     "write/record write/formats write/publish picture phantom,images,jobs ranks",
     "tools": ".",

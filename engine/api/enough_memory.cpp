@@ -10,10 +10,6 @@
 namespace hst {
 namespace {
 
-bool aligns(const Settings& settings, AxisParameter parameter) {
-  return std::count(settings.align.begin(), settings.align.end(), parameter) > 0;
-}
-
 // Larger angles reach more rows, joining the half turns widens the rows, and an axis near the edge the slices too.
 std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings, const SampleLook& look) {
   Settings found = with_trial_center(scan, settings);
@@ -26,7 +22,7 @@ std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& setti
   std::vector<Jobs> findings;
   const auto add = [&] {
     try {
-      findings.emplace_back(scan, found, Observer{}, look);
+      findings.emplace_back(scan, found, Observer{}, Findings{look});
     } catch (const UsageError&) {
       // No budget would help with such an axis.
     }
@@ -70,7 +66,8 @@ void check_for_any_axis(const Jobs& trial, const Machine& machine) {
   const bool tilted =
       pitch_of(scan, settings) == 0 &&
       (settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) || sweeps(settings, AxisParameter::tilt));
-  const std::vector<Jobs> findings = costliest_findings(scan, settings, trial.look.value_or(SampleLook::of_largest()));
+  const std::vector<Jobs> findings =
+      costliest_findings(scan, settings, trial.findings.look.value_or(SampleLook::of_largest()));
   const auto plan_all = [&](const Machine& tried) {
     Kept kept = plan_run(trial.main.job, trial.range, trial.searches, tried, trial.strength).kept;
     kept.machine.devices = 1;

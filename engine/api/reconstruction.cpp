@@ -6,7 +6,11 @@
 #include "engine/axis/check_beam.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/devices/device_list.hpp"
+#include "engine/plan/add_shifts.hpp"
 #include "engine/settings/table.hpp"
+#include "engine/tune/flat_fit.hpp"
+#include "engine/tune/hardening_search.hpp"
+#include "engine/tune/interior.hpp"
 
 namespace hst {
 namespace {
@@ -22,14 +26,22 @@ std::vector<Backend*> checked(std::span<Backend* const> devices) {
   return {devices.begin(), devices.end()};
 }
 
-VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
+VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer,
+                    const Findings& findings) {
   validate(settings);
   check_scan(scan, settings);
   Settings trial = with_trial_center(scan, settings);
   // A half acquisition is wider than the detector, but by how much only its centre tells.
   if (needs_axis_search(settings)) trial.region.reset();
-  return make_job(scan, trial, observer, look);
+  return make_job(scan, trial, observer, findings);
 }
+
+Settings with_stated_input(const ScanInfo& scan, Settings settings) {
+  if (settings.input == InputKind::counts && scan.flats.empty()) settings.input = scan.input.value_or(settings.input);
+  return settings;
+}
+
+bool finds_hardening(const Settings& settings) { return settings.hardening && settings.hardening->automatic; }
 
 // Whether `auto` leaves the choice to what the sample does.
 bool may_blend(const ScanInfo& scan, const Settings& settings) {
@@ -80,12 +92,11 @@ void judge_solve(const std::vector<double>& residuals, const PassCounts& counts,
 
 }  // namespace
 
-Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer,
-           const std::optional<SampleLook>& seen)
+Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer, Findings found)
     : asked(settings),
-      searches(needs_search(scan, settings)),
-      main(trial_job(scan, settings, observer, seen.value_or(SampleLook{}))),
-      look(seen) {
+      searches(needs_search(scan, settings) || settings.dynamic_flats || finds_hardening(settings)),
+      main(trial_job(scan, settings, observer, found)),
+      findings(std::move(found)) {
   if (main.strength_search) {
     strength = main.job;
     strength->method = main.strength_search;
@@ -103,9 +114,11 @@ Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& obser
   if (settings.sweep) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
 }
 
-Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& settings, const Observer& observer) {
+Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& given, const Observer& observer) {
+  const Settings settings = with_stated_input(scan, given);
   validate(settings);
   check_scan(scan, settings);
+  check_shifts(scan, settings);
   return {chosen_part(scan, settings), settings, observer};
 }
 
@@ -125,22 +138,32 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
       plan_(jobs_.plan(machine_)),
       session_(devices_, source, plan_.kept, observer_) {
   times_.add("set up", watch_.lap());
-  const FrameSurvey& survey = session_.survey(settings);
-  Settings settled = settings;
+  const FrameSurvey& survey = session_.survey(jobs_.asked);
+  Settings settled = jobs_.asked;
   settled.normalize = survey.normalize();
   times_.add("check the frames", watch_.lap());
   const bool searches = jobs_.searches || jobs_.strength;
-  if (jobs_.searches) {
-    settled = naming_enough(jobs_, machine_,
-                            [&] { return find_axis(session_, Jobs(session_.scan(), settled).main.job, settled); });
+  Findings findings;
+  const auto trial = [&] { return Jobs(session_.scan(), settled, {}, findings).main.job; };
+  if (settled.dynamic_flats) {
+    findings.flats = naming_enough(jobs_, machine_, [&] { return fit_flats(session_, trial(), settled); });
+    times_.add("fit the flats", watch_.lap());
+  }
+  if (needs_search(source.info(), settled)) {
+    settled = naming_enough(jobs_, machine_, [&] { return find_axis(session_, trial(), settled); });
     times_.add("find the axis", watch_.lap());
   }
   check_beam(survey, settled, observer_);
   if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
     blend_half_turns(settled, observer_);
-  const std::optional look = settings.method == MethodKind::fbp ? std::nullopt : std::optional(survey.look());
+  tell_of_wide_sample(survey, settled, observer_);
+  if (finds_hardening(settled)) {
+    settled.hardening = naming_enough(jobs_, machine_, [&] { return find_hardening(session_, settled, findings); });
+    times_.add("find the hardening", watch_.lap());
+  }
+  if (settings.method != MethodKind::fbp) findings.look = survey.look();
   const auto plan_anew = [&](const Observer& listener) {
-    jobs_ = Jobs(session_.scan(), settled, listener, look);
+    jobs_ = Jobs(session_.scan(), settled, listener, findings);
     jobs_.searches = searches;  // The session keeps what it did for any search.
     plan_ = jobs_.plan(machine_);
   };
@@ -189,7 +212,7 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
   const Pass& last = plan_.volume.last;
   Report report{.device = joined_names(std::span(devices_).first(last.devices)),
                 .device_name = machine_.device.model,
-                .projector = last.plan.approach.projector->projector,
+                .projector = last.plan.approach.projector.value_or(BackprojectorSpec{}).projector,
                 .center = *settings.center,
                 .tilt_deg = settings.tilt_deg,
                 .roll_deg = settings.roll_deg,
@@ -198,8 +221,9 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
                 .strength = settings.strength,
                 .source_distance_m = settings.source_distance_m,
                 .pitch = settings.pitch.value_or(0),
-                .reversed = settings.rotation == Rotation::reverse};
-  if (jobs_.look) judge_solve(report.residuals, counts, *jobs_.look, observer_);
+                .reversed = settings.rotation == Rotation::reverse,
+                .shifts = settings.shifts.value_or(Shifts{}).values};
+  if (const auto& look = jobs_.findings.look) judge_solve(report.residuals, counts, *look, observer_);
   judge_counts(settings, counts, volume().shape.planes, observer_);
   if (jobs_.scorer) {
     report.scores = jobs_.scorer->scores();

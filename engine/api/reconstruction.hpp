@@ -12,8 +12,7 @@ namespace hst {
 // The jobs of a reconstruction, as far as its settings tell them.
 struct Jobs {
   // Makes every check that needs neither a device nor a frame. Without a centre, it takes a trial one.
-  Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {},
-       const std::optional<SampleLook>& seen = {});
+  Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {}, Findings found = {});
   // Likewise for a scan as it is stored, of which the settings may take only some projections.
   static Jobs of_stored(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
 
@@ -25,9 +24,9 @@ struct Jobs {
   VolumeJob main;
   std::shared_ptr<SweepScorer> scorer;
   std::shared_ptr<RangeMeter> range_meter;
-  std::optional<Job> range;        // For an integer volume that was given none.
-  std::optional<Job> strength;     // Likewise for total variation.
-  std::optional<SampleLook> look;  // Once a solver's scan has been looked at.
+  std::optional<Job> range;     // For an integer volume that was given none.
+  std::optional<Job> strength;  // Likewise for total variation.
+  Findings findings;
 };
 
 // Call complete(); or else begin the sink with volume(), and call make() and finish().

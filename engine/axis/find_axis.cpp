@@ -13,9 +13,7 @@ bool needs_sense(const ScanInfo& scan, const Settings& settings) {
 }
 
 AxisQuestion question_for(const Job& job, const Settings& settings) {
-  const auto named = [&](AxisParameter parameter) {
-    return std::count(settings.align.begin(), settings.align.end(), parameter) > 0;
-  };
+  const auto named = [&](AxisParameter parameter) { return aligns(settings, parameter); };
   AxisQuestion question{job, job.chain.detectors().front().axis};
   if (sweeps(settings, AxisParameter::tilt)) question.start.tilt_deg = sweep_middle(settings);
   if (sweeps(settings, AxisParameter::roll)) question.start.roll_deg = sweep_middle(settings);

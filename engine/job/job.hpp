@@ -29,6 +29,11 @@ struct Band {
   std::vector<Slab> slabs;
 };
 
+struct SliceMask {
+  Grid grid;
+  double radius = 0;
+};
+
 struct Job {
   ScanInfo scan;
   Average flat_average = Average::mean;
@@ -39,6 +44,7 @@ struct Job {
   SampleType type = SampleType::float32;
   std::shared_ptr<Inspector> inspector;  // With one, a single device makes every plane.
   bool has_sink = true;
+  std::optional<SliceMask> mask;
 
   Range planes() const { return {0, slices.count}; }
   Shape shape() const { return {slices.count, method->traits().rows, method->traits().columns}; }

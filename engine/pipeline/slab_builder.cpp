@@ -15,6 +15,9 @@ SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const R
       references_(references),
       watch_(watch),
       mixes_(plan.table_by_batch<FlatMix>(arena, [&](Index k) { return references.mix_for(job.projections[k]); }).data),
+      projections_(
+          plan.table_by_batch<std::int32_t>(arena, [&](Index k) { return narrow<std::int32_t>(job.projections[k]); })
+              .data),
       chain_(arena, job.chain, plan.batch_size(), plan.most_rows),
       method_(job.method->bind(plan, arena)),
       clipped_(arena.take_zeros<Counter>(1).data),
@@ -47,8 +50,8 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
     counted_up_to = job_.needs_batch({0, first_plane_}, plan_, batch)
                         ? job_.rows_for({0, first_plane_}, plan_, batch).front().end
                         : 0;
-  const RawBatch referenced =
-      references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
+  RawBatch referenced = references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
+  referenced.projections = projections_ + batch * plan_.batch_size();
   const View<float> cleaned = chain_.run(referenced, chain_rows);
   const bool is_first = batch == 0 && counted_up_to == 0;
   if (is_first && job_.chain.input() == InputKind::transmission && chain_.replaced_values() > raw.shape.size() / 10 * 9)
@@ -75,6 +78,7 @@ void SlabBuilder::require_finite(View<const float> values) const {
 
 void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& scale) {
   const View<float> values = values_of(slab, slot);
+  if (const auto& mask = job_.mask) backend_->map({MaskSlices{values, mask->grid, mask->radius}});
   if (statistics_.count > 0) require_finite(values);
   if (look_) look_(values, slab.planes);
   const auto convert = [&]<class Stored>(Stored) {

@@ -46,6 +46,7 @@ class SlabBuilder {
   const References& references_;
   SolveWatch* watch_;
   const FlatMix* mixes_;
+  const std::int32_t* projections_;
   ChainRunner chain_;
   MethodStep method_;
   Inspector::Look look_;

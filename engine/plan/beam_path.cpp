@@ -46,6 +46,7 @@ Axis axis_of(const ScanInfo& scan, const Settings& settings) {
 std::vector<double> angles_of(std::vector<double> stated_deg, double pitch, const Settings& settings) {
   if (settings.rotation == Rotation::reverse)
     for (double& angle : stated_deg) angle = -angle;
+  for (double& angle : stated_deg) angle += settings.rotate_deg;
   return pitch == 0 ? stated_deg : unwrapped(std::move(stated_deg));
 }
 

@@ -1,6 +1,8 @@
 // What the settings and the scan together say of the source and the stage, and the checks of that.
 #pragma once
 
+#include <algorithm>
+
 #include "filters/geometry/geometry.hpp"
 #include "hst/observer.hpp"
 #include "hst/settings.hpp"
@@ -12,8 +14,12 @@ inline std::optional<double> pixel_size_um(const ScanInfo& scan, const Settings&
   return settings.pixel_size_um ? settings.pixel_size_um : scan.pixel_size_um;
 }
 
+inline bool aligns(const Settings& settings, AxisParameter parameter) {
+  return std::ranges::count(settings.align, parameter) > 0;
+}
+inline bool sweeps_axis(const Settings& settings) { return settings.sweep && settings.sweep->option.empty(); }
 inline bool sweeps(const Settings& settings, AxisParameter parameter) {
-  return settings.sweep && settings.sweep->parameter == parameter;
+  return sweeps_axis(settings) && settings.sweep->parameter == parameter;
 }
 inline double sweep_middle(const Settings& settings) { return (settings.sweep->from + settings.sweep->to) / 2; }
 
@@ -27,7 +33,7 @@ inline double pitch_of(const ScanInfo& scan, const Settings& settings) {
 double vergence_at(double source_distance_m, const ScanInfo& scan, const Settings& settings);
 Axis axis_of(const ScanInfo& scan, const Settings& settings);
 
-// The angles as the geometry takes them: through all turns of a helix, and in the sense of the settings.
+// The angles as the geometry takes them: through all turns of a helix, and in the sense and turn of the settings.
 std::vector<double> angles_of(std::vector<double> stated_deg, double pitch, const Settings& settings);
 
 // Refuses a source in the box or next to it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/add_shifts.hpp"
 #include "filters/stages/binning.hpp"
 #include "filters/stages/cone.hpp"
 #include "filters/stages/phase.hpp"
@@ -157,22 +158,33 @@ Index depth_of(Index rows, const Settings& settings) {
   return settings.depth.value_or(static_cast<Index>(full_depth));
 }
 
-Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer) {
-  Recipe recipe{.settings = settings,
-                .chain = {raw_detector(scan, settings), settings.input, settings.repair == Repair::on},
-                .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
-                .depth = depth_of(rows_to_cover(scan, settings) / settings.bin, settings)};
-  recipe.settings.source_distance_m = source_distance_m(scan, settings);
-  if (!settings.pitch) recipe.settings.pitch = scan.pitch;
-  Chain& chain = recipe.chain;
+Chain make_cleaning(const ScanInfo& scan, Settings& settings, const std::shared_ptr<const FlatModel>& /*flats*/) {
+  Chain chain(raw_detector(scan, settings), settings.input, settings.repair == Repair::on);
+  settings.source_distance_m = source_distance_m(scan, settings);
+  if (!settings.pitch) settings.pitch = scan.pitch;
   if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
   if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));
-  if (settings.stripes != Stripes::none)
+  if (settings.stripes != Stripes::none) {
+    StripeTuning tuning{.snr = settings.stripe_snr, .sigma = settings.stripe_sigma};
+    if (const auto& widths = settings.stripe_width) tuning = {widths->narrow, widths->wide, tuning.snr, tuning.sigma};
     chain.add(std::make_shared<StripeRemoval>(settings.stripes, chain.output().axis,
-                                              settings.input == InputKind::attenuation));
+                                              settings.input == InputKind::attenuation, tuning));
+  }
   if (settings.paganin || settings.unsharp)
-    chain.add(std::make_shared<PhaseRetrieval>(phase_kernel(scan, chain.output(), recipe.settings)));
+    chain.add(std::make_shared<PhaseRetrieval>(phase_kernel(scan, chain.output(), settings)));
   chain.reach_line_integrals();
+  add_shifts(chain, scan, settings);
+  return chain;
+}
+
+Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer,
+                  const std::shared_ptr<const FlatModel>& flats) {
+  Settings settled = settings;
+  Chain chain = make_cleaning(scan, settled, flats);
+  Recipe recipe{.settings = std::move(settled),
+                .chain = std::move(chain),
+                .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
+                .depth = depth_of(rows_to_cover(scan, settings) / settings.bin, settings)};
   add_geometry(recipe, scan, full_turn, observer);
   return recipe;
 }

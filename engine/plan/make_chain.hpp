@@ -10,6 +10,8 @@
 
 namespace hst {
 
+struct FlatModel;
+
 struct Recipe {
   Settings settings;  // With the choices that were made filled in.
   Chain chain;
@@ -19,7 +21,11 @@ struct Recipe {
 };
 
 // The settings must have a centre. Only a helix reads the scan's angles. The observer hears of a half acquisition.
-Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer = {});
+// Until the flats' model is fitted, the chain serves only to plan.
+Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer = {},
+                  const std::shared_ptr<const FlatModel>& flats = {});
+// Its stages that clean, up to the line integrals on the binned detector. The settings get the values that they take.
+Chain make_cleaning(const ScanInfo& scan, Settings& settings, const std::shared_ptr<const FlatModel>& flats = {});
 
 // The slices of the full volume, for this many binned rows.
 Index depth_of(Index rows, const Settings& settings);

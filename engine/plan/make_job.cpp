@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/plan/make_projections.hpp"
+#include "engine/plan/slice_axis.hpp"
 #include "engine/plan/view_weights.hpp"
 #include "engine/settings/values.hpp"
 #include "filters/base/ranges.hpp"
@@ -59,6 +61,11 @@ void tell_of_few_views(const ScanInfo& scan, const Recipe& recipe, const Observe
                          " pixels, so expect streaks; --method tv needs far fewer"));
 }
 
+std::optional<SliceMask> mask_of(const Recipe& recipe) {
+  if (!recipe.settings.mask) return std::nullopt;
+  return SliceMask{grid_of(recipe), *recipe.settings.mask * static_cast<double>(recipe.side) / 2};
+}
+
 VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double> sweep) {
   const bool in_cm = in_centimetres(job.scan, settings);
   VolumeInfo volume{job.shape(), job.type, job.slices, in_cm ? "1/cm" : "1/pixel"};
@@ -66,6 +73,7 @@ VolumeInfo describe_volume(const Job& job, Settings settings, std::vector<double
   settings.pixel_size_um = pixel_size_um(job.scan, settings);
   if (settings.pixel_size_um) volume.voxel_size_um = *settings.pixel_size_um * static_cast<double>(settings.bin);
   if (settings.range) volume.scale = scale_of(*settings.range, job.type);
+  if (sweep.empty()) volume.slice_axis = slice_axis_of(job, settings);
   volume.sweep = std::move(sweep);
   volume.settings = std::move(settings);
   return volume;
@@ -81,6 +89,7 @@ VolumeJob make_solver_job(const ScanInfo& scan, Recipe recipe, const SampleLook&
                          " degrees has no projections: edges that lie along it are inferred, not seen"));
   VolumeJob made{{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain,
                   std::make_shared<Iterative>(spec), chosen_slices(settings, recipe.depth), settings.dtype}};
+  made.job.mask = mask_of(recipe);
   made.volume = describe_volume(made.job, settings, {});
   made.full_turn = spec.solver.full_turn;
   if (settings.method == MethodKind::tv && !settings.strength)
@@ -133,11 +142,13 @@ void check_scan(const ScanInfo& scan, const Settings& settings) {
   check_bin(scan, settings);
 }
 
-VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer, const SampleLook& look) {
+VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer, const Findings& findings) {
   scan.angles_deg = angles_of(std::move(scan.angles_deg), pitch_of(scan, settings), settings);
+  if (settings.product == Outcome::projections) return make_projections_job(scan, settings, findings.flats);
   const bool full_turn = is_full_turn(scan.angles_deg);
-  const Recipe recipe = make_chain(scan, settings, full_turn, observer);
-  if (settings.method != MethodKind::fbp) return make_solver_job(scan, recipe, look, observer);
+  const Recipe recipe = make_chain(scan, settings, full_turn, observer, findings.flats);
+  if (settings.method != MethodKind::fbp)
+    return make_solver_job(scan, recipe, findings.look.value_or(SampleLook{}), observer);
   tell_of_few_views(scan, recipe, observer);
   const Detector& detector = recipe.chain.output();
   Steps slices = chosen_slices(settings, recipe.depth);
@@ -159,6 +170,7 @@ VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& obse
                                                  settings.sweep.has_value(),
                                                  recipe.window});
   Job job{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain, fbp, slices, settings.dtype};
+  job.mask = mask_of(recipe);
   VolumeInfo volume = describe_volume(job, recipe.settings, std::move(sweep));
   return {std::move(job), fbp, std::move(volume), full_turn};
 }

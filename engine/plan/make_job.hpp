@@ -16,9 +16,16 @@ struct VolumeJob {
   std::shared_ptr<const StrengthSearch> strength_search;  // If the job still lacks its strength.
 };
 
+// What the frames have shown, and settings cannot hold.
+struct Findings {
+  std::optional<SampleLook> look;  // For a solver.
+  std::shared_ptr<const FlatModel> flats;
+};
+
 // The settings must have a centre. The observer hears of doubtful geometry. The job's angles are in the sense of the
 // settings.
-VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer = {}, const SampleLook& look = {});
+VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer = {},
+                   const Findings& findings = {});
 
 // Refuses a scan that contradicts itself, is too large, or has angles that make no sense.
 void check_scan(const ScanInfo& scan, const Settings& settings);

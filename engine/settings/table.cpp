@@ -1,6 +1,7 @@
 #include "engine/settings/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/settings/parse.hpp"
 #include "engine/settings/values.hpp"
@@ -77,6 +78,21 @@ constexpr Setting table[] = {
     row<&Settings::projections, parse_slices>(
         {scan, "projections", "A:B[:STEP]", "Only these projections, counted from 0 and without B."},
         Scope::whole_scans),
+    row<&Settings::exclude, parse_exclusions>(
+        {scan, "exclude", "N,A:B,...", "Leave these projections out, counted from 0 and without B."},
+        Scope::whole_scans),
+    row<&Settings::series, parse_time_windows>(
+        {scan, "series", "WINDOW[:STEP]",
+         "A time series: one volume for each WINDOW degrees, every STEP degrees. By default the step is the window."},
+        Scope::whole_scans),
+    row<&Settings::stitch, parse_boolean>(
+        {scan, "stitch", "", "The scans named are vertical steps of one sample, and become one volume."},
+        Scope::whole_scans),
+    row<&Settings::stitch_offsets, parse_stitch_offsets>(
+        {scan, "stitch-offsets", "SLICE[:ROW:COLUMN[:GAIN[:CENTER]]],...",
+         "Where each of those scans lies in the volume, in raw pixels, and the factor for its values. By default they "
+         "are found, and printed in this form."},
+        Scope::whole_scans),
     row<&Settings::pixel_size_um, parse_quantity>(
         {scan, "pixel-size", "MICRONS", "Size of a detector pixel at the sample, in place of the scan's."}),
     row<&Settings::bin, parse_count<64>>(
@@ -98,21 +114,49 @@ constexpr Setting table[] = {
         {cleaning, "flat-average", "mean|median",
          "How each series of flats or darks becomes one image. The median rejects zingers."},
         Scope::whole_scans),
+    row<&Settings::dynamic_flats, parse_count<16>>(
+        {cleaning, "dynamic-flats", "N",
+         "For a beam whose pattern moves: fit N principal components of the flats to each projection."},
+        Scope::whole_scans),
+    row<&Settings::distortion, parse_distortion>(
+        {cleaning, "distortion", "FILE|X,Y,F0,...",
+         "Undo a lens's radial distortion, by Discorpy's centre and factors."}),
     row<&Settings::zingers, parse_positive>({cleaning, "zingers", "T",
                                              "Replace a pixel whose transmission is more than T above its 3 x 3 "
                                              "median. 0.04 is usual; keep it above five times the noise."}),
     choice<&Settings::stripes>(
-        {cleaning, "stripes", "none|vo|wavelet",
-         "Remove the stripes that become rings. vo spares a wall about the axis, and wavelet does not."},
+        {cleaning, "stripes", "none|vo|wavelet|auto|sort|mean",
+         "Remove the stripes that become rings. auto needs no tuning, and keeps walls about the axis."},
+        Scope::whole_scans),
+    row<&Settings::stripe_width, parse_stripe_widths>(
+        {cleaning, "stripe-width", "N[,WIDE]",
+         "The windows of ring removal, in binned columns: about three times the width of the stripes."},
+        Scope::whole_scans),
+    row<&Settings::stripe_snr, parse_quantity>(
+        {cleaning, "stripe-snr", "X", "How far a stripe must stand out to be taken for one. Lower removes more."},
+        Scope::whole_scans),
+    row<&Settings::stripe_sigma, parse_quantity>(
+        {cleaning, "stripe-sigma", "X",
+         "How strongly wavelet damps, and over how many binned columns mean smooths. Higher removes more."},
         Scope::whole_scans),
     row<&Settings::paganin, parse_quantity>(
         {cleaning, "paganin", "DELTA_BETA", "Retrieve phase by Paganin's method. The result is still attenuation."}),
+    row<&Settings::ctf, parse_quantity>(
+        {cleaning, "ctf", "DELTA_BETA",
+         "Retrieve phase by the contrast transfer function, for weak samples whose many fringes --paganin blurs."}),
     row<&Settings::unsharp, parse_unsharp>(
         {cleaning, "unsharp", "AMOUNT,SIGMA",
          "Sharpen the projections after that, such as 0.5,1. Sigma is in binned pixels."}),
     row<&Settings::energy_kev, parse_quantity>({cleaning, "energy", "KEV", "Photon energy, in place of the scan's."}),
     row<&Settings::distance_m, parse_quantity>(
         {cleaning, "distance", "METRES", "From the sample to the detector, in place of the scan's."}),
+    row<&Settings::hardening, parse_hardening>(
+        {cleaning, "hardening", "C2[,C3]|auto",
+         "Undo beam hardening: a line integral p becomes p + C2 p^2 + C3 p^3. auto finds and prints the two."}),
+    row<&Settings::sample_diameter, parse_quantity>(
+        {cleaning, "sample-diameter", "PIXELS",
+         "For a sample wider than the view: continue each row as the chord of a cylinder this wide, in raw pixels."},
+        Scope::whole_scans),
 
     row<&Settings::center, parse_position>(
         {geometry, "center", "auto|COLUMN", "Column of the rotation axis. The detector's middle is (columns-1)/2."}),
@@ -136,6 +180,11 @@ constexpr Setting table[] = {
          "How far the sample moves to higher rows as the angle grows by 360 degrees. auto takes the scan's "
          "translation, and 0 ignores that."},
         Scope::whole_scans),
+    row<&Settings::shifts, parse_shifts>(
+        {geometry, "shifts", "auto|none|FILE|DU:DV,...",
+         "How far each projection lies towards higher columns and rows: a table, FILE::/dataset, or an earlier run's "
+         "report or volume. auto takes the scan's translations, if the frames follow them."},
+        Scope::whole_scans),
     choice<&Settings::half_acquisition>(
         {geometry, "half-acquisition", "auto|on|off|blend",
          "A full turn with the axis near one edge. on grows the slice to the covered diameter, and blend keeps its "
@@ -149,14 +198,21 @@ constexpr Setting table[] = {
         Scope::whole_scans),
     row<&Settings::region, parse_region>(
         {geometry, "region", "I0:I1,J0:J1", "Only these rows and columns of each slice."}),
+    row<&Settings::rotate_deg, parse_rotation>({geometry, "rotate", "DEGREES", "Turn the slices anticlockwise."},
+                                               Scope::whole_scans),
+    row<&Settings::mask, parse_mask>(
+        {geometry, "mask", "RATIO", "Zero outside the circle about the axis that spans this share of a slice's width."},
+        Scope::whole_scans),
     row<&Settings::sweep, parse_sweep>(
         {geometry, "sweep", "NAME=FROM:TO:STEP",
          "Reconstruct one slice (--slices, else the middle one) for each value, TO "
-         "included, and name the sharpest. NAME is center, tilt, roll, or for a cone center-row or source-distance."},
+         "included. NAME is an option that takes a number, such as paganin. For center, tilt, roll, center-row and "
+         "source-distance, it names the sharpest."},
         Scope::whole_scans),
     row<&Settings::align, parse_axis_parameters>(
-        {geometry, "align", "center,tilt,roll",
-         "Refine the values named, starting from the given ones, which may be 5 degrees off."},
+        {geometry, "align", "center,tilt,roll,shifts",
+         "Refine the values named, starting from the given ones, which may be 5 degrees off. shifts finds how the "
+         "sample has moved in each projection."},
         Scope::whole_scans),
 
     choice<&Settings::method>({method, "method", "fbp|sirt|cgls|mlem|tv",
@@ -193,6 +249,9 @@ constexpr Setting table[] = {
                                       "The volume; by default <scan>_rec.h5. The name picks the format: .h5, .hdf5, "
                                       ".nx or .nxs, .tif or .tiff, .zarr, or a folder ending in / for a TIFF a slice."},
                                      Scope::files, Affects::run),
+    choice<&Settings::product>(
+        {output, "product", "volume|projections", "projections writes the cleaned scan, in place of a volume."},
+        Scope::whole_scans),
     choice<&Settings::units>({output, "units", "auto|pixel|cm",
                               "Attenuation per raw pixel or per cm. auto is cm if the pixel size is known."}),
     row<&Settings::dtype, parse_dtype>({output, "dtype", "float32|float16|uint16|uint8", "Number type of the volume."},
@@ -229,19 +288,6 @@ constexpr Setting table[] = {
         Affects::run),
 };
 
-void refuse_options_of_other_methods(const Settings& settings) {
-  const auto refuse_unless = [&](bool applies, std::initializer_list<std::string_view> names,
-                                 std::string_view methods) {
-    for (const std::string_view name : names)
-      if (const Setting& setting = find_setting(name); !applies && setting.get(settings) != setting.get({}))
-        throw UsageError(concat("--", name, " is for --method ", methods, ", not for ", name_of(settings.method)));
-  };
-  refuse_unless(settings.method == MethodKind::fbp, {"filter", "cutoff", "padding", "burst", "sweep"}, "fbp");
-  refuse_unless(settings.method != MethodKind::fbp, {"iterations"}, "sirt, cgls, mlem or tv");
-  refuse_unless(settings.method == MethodKind::tv, {"strength"}, "tv");
-  refuse_unless(takes_positive(settings.method), {"positive"}, "sirt or tv");
-}
-
 }  // namespace
 
 FftLayout default_fft_layout() { return HST_FILTER2 ? FftLayout::interleaved : FftLayout::planar; }
@@ -253,23 +299,15 @@ const Setting& find_setting(std::string_view name) {
   throw UsageError(concat("there is no setting named '", name, "'; hst-recon --help lists them"));
 }
 
-void validate(const Settings& settings) {
-  Settings copy;
-  for (const Setting& setting : table) setting.set(copy, setting.get(settings));
-  refuse_options_of_other_methods(settings);
-  if (settings.range && !is_integer(settings.dtype))
-    throw UsageError("--range is for integer volumes: add --dtype uint16 or uint8, or leave it out");
-  if (settings.input == InputKind::attenuation && (settings.zingers || settings.paganin))
-    throw UsageError(concat(settings.paganin ? "--paganin" : "--zingers",
-                            " works on intensities, so it needs --input counts or transmission"));
-  if (settings.input == InputKind::attenuation &&
-      (settings.normalize == Normalize::monitor || settings.normalize == Normalize::air))
-    throw UsageError("--normalize works on intensities, so it needs --input counts or transmission");
-  if (settings.repair == Repair::off && !settings.bad_pixels.empty())
-    throw UsageError("--bad-pixels and --repair off exclude each other: give one");
-  if (settings.sweep && !settings.align.empty()) throw UsageError("--sweep and --align exclude each other: give one");
-  if (settings.burst && (settings.projector == Projector::tensor || settings.projector == Projector::exact))
-    throw UsageError(concat("--burst is for the texture projector, not for --projector ", name_of(settings.projector)));
+Settings with_swept_value(Settings settings, double value) {
+  const Sweep sweep = std::exchange(settings.sweep, std::nullopt).value();
+  const Setting& setting = find_setting(name_of(sweep));
+  const std::string given = setting.get(settings);
+  const std::string_view others = given.empty() && sweep.option == "unsharp"
+                                      ? ",1"
+                                      : std::string_view(given).substr(std::min(given.find(','), given.size()));
+  setting.set(settings, concat(value, others));
+  return settings;
 }
 
 void check_scope(const Settings& settings, Scope scope) {
@@ -282,8 +320,11 @@ void check_scope(const Settings& settings, Scope scope) {
 }
 
 std::string_view name_of(AxisParameter parameter) {
+  if (parameter == AxisParameter::shifts) return "shifts";
   return split(axis_parameter_names, '|').at(static_cast<std::size_t>(parameter));
 }
+
+std::string_view name_of(const Sweep& sweep) { return sweep.option.empty() ? name_of(sweep.parameter) : sweep.option; }
 
 std::string_view name_of(MethodKind kind) {
   return split(find_setting("method").values, '|').at(static_cast<std::size_t>(kind));

@@ -25,7 +25,12 @@ void validate(const Settings& settings);
 // Refuses a setting that is not at its default, and has no meaning in this scope.
 void check_scope(const Settings& settings, Scope scope);
 
+// The settings of one slice of their sweep. Of an option with several numbers, the value takes the first one's place.
+Settings with_swept_value(Settings settings, double value);
+
 std::string_view name_of(AxisParameter parameter);
+// Of the option that it varies.
+std::string_view name_of(const Sweep& sweep);
 std::string_view name_of(Projector projector);
 std::string_view name_of(MethodKind method);
 

@@ -23,6 +23,34 @@ double parse_within(std::string_view text, double limit, std::string_view what) 
 // The allowance keeps the end in when the step is not exact in binary, as with 0:0.3:0.1.
 double sweep_count(const Sweep& sweep) { return std::floor((sweep.to - sweep.from) / sweep.step + 1e-6) + 1; }
 
+// One to `most` pieces.
+std::vector<std::string_view> pieces_of(std::string_view text, char separator, std::size_t most,
+                                        std::string_view form) {
+  const std::vector<std::string_view> pieces = split(text, separator);
+  if (pieces.size() > most) throw UsageError(concat("expected ", form, ", not '", text, "'"));
+  return pieces;
+}
+
+template <class Item, class Parse>
+std::vector<Item> parse_list(std::string_view text, const Parse& parse_item) {
+  std::vector<Item> items;
+  for (const std::string_view piece : split(text, ',')) items.push_back(parse_item(piece));
+  return items;
+}
+
+template <class Item, class Print>
+std::string joined(const std::vector<Item>& items, const Print& print) {
+  std::string text;
+  for (const Item& item : items) text += concat(text.empty() ? "" : ",", print(item));
+  return text;
+}
+
+// Else it names a file.
+bool lists_numbers(std::string_view text) {
+  const std::size_t end = text.find_first_of(":,");
+  return end != std::string_view::npos && number_in(text.substr(0, end)) && text.find('/') == std::string_view::npos;
+}
+
 }  // namespace
 
 double parse_tilt(std::string_view text) { return parse_within(text, 90, "the tilt, in degrees,"); }
@@ -82,10 +110,14 @@ Sweep parse_sweep(std::string_view text) {
   const auto numbers = split(sides.back(), ':');
   if (sides.size() != 2 || numbers.size() != 3)
     throw UsageError(concat("expected NAME=FROM:TO:STEP, such as center=90:110:0.5, not '", text, "'"));
-  const auto parameter = parse_enum<AxisParameter>(sides[0], axis_parameter_names);
-  const auto parse_end = std::array{parse_position, parse_tilt, parse_roll, parse_position, parse_quantity}.at(
-      static_cast<std::size_t>(parameter));
-  const Sweep sweep{parameter, parse_end(numbers[0]), parse_end(numbers[1]), parse_number(numbers[2])};
+  std::string name = lower_case(sides[0]);
+  std::ranges::replace(name, '_', '-');
+  constexpr std::array parse_place{parse_position, parse_tilt, parse_roll, parse_position, parse_quantity};
+  const Index choice = parse_choice(name, concat(axis_parameter_names, '|', sweep_option_names));
+  const bool is_of_axis = choice < std::ssize(parse_place);
+  const auto parse_end = is_of_axis ? parse_place[choice] : parse_number;
+  const Sweep sweep{static_cast<AxisParameter>(is_of_axis ? choice : 0), parse_end(numbers[0]), parse_end(numbers[1]),
+                    parse_number(numbers[2]), is_of_axis ? "" : name};
   if (sweep.step <= 0) throw UsageError(concat("the step must be above 0, not ", sweep.step));
   if (sweep.to <= sweep.from) throw UsageError(concat("the range of '", text, "' is empty or reversed"));
   if (sweep_count(sweep) > max_sweep_values)
@@ -96,7 +128,9 @@ Sweep parse_sweep(std::string_view text) {
 std::vector<AxisParameter> parse_axis_parameters(std::string_view text) {
   std::vector<AxisParameter> parameters;
   for (const std::string_view name : split(text, ',')) {
-    const auto parameter = parse_enum<AxisParameter>(name, "center|tilt|roll");
+    const auto parameter =
+        std::array{AxisParameter::center, AxisParameter::tilt, AxisParameter::roll, AxisParameter::shifts}.at(
+            parse_choice(name, "center|tilt|roll|shifts"));
     if (std::count(parameters.begin(), parameters.end(), parameter) == 0) parameters.push_back(parameter);
   }
   return parameters;
@@ -115,6 +149,70 @@ SampleType parse_dtype(std::string_view text) {
   return types[parse_choice(text, "float32|float16|uint16|uint8")];
 }
 
+double parse_rotation(std::string_view text) { return parse_within(text, 3600, "the turn, in degrees,") + 0.0; }
+
+double parse_mask(std::string_view text) {
+  const double ratio = parse_quantity(text);
+  if (ratio > 1.5) throw UsageError(concat("expected a share of the slice's width, such as 0.95, not ", ratio));
+  return ratio;
+}
+
+std::vector<SliceChoice> parse_exclusions(std::string_view text) {
+  return parse_list<SliceChoice>(text, [&](std::string_view piece) {
+    if (piece.empty()) throw UsageError(concat("expected a list such as 17,40:45, not '", text, "'"));
+    return parse_slices(piece);
+  });
+}
+
+TimeWindows parse_time_windows(std::string_view text) {
+  const auto pieces = pieces_of(text, ':', 2, "WINDOW or WINDOW:STEP in degrees");
+  return {parse_quantity(pieces.front()), parse_quantity(pieces.back())};
+}
+
+Shifts parse_shifts(std::string_view text) {
+  if (text == "none") return {};
+  if (!lists_numbers(text)) return {.file = std::string(text)};
+  return {parse_list<Shift>(text, [](std::string_view piece) {
+    const auto [column, row] = split_in_two(piece, ':', "COLUMN:ROW for each projection");
+    return Shift{parse_position(column) + 0.0, parse_position(row) + 0.0};
+  })};
+}
+
+Distortion parse_distortion(std::string_view text) {
+  if (!lists_numbers(text)) return {.file = std::string(text)};
+  const auto numbers = parse_list<double>(text, parse_number);
+  if (numbers.size() < 3 || numbers.size() > 18)
+    throw UsageError(concat("expected a file, or the centre's column and row and 1 to 16 factors, not '", text, "'"));
+  return {numbers[0], numbers[1], {numbers.begin() + 2, numbers.end()}};
+}
+
+Hardening parse_hardening(std::string_view text) {
+  if (lower_case(trimmed(text)) == "auto") return {.automatic = true};
+  const auto pieces = pieces_of(text, ',', 2, "auto, C2 or C2,C3");
+  const auto factor = [](std::string_view piece) { return parse_within(piece, 1e6, "a coefficient") + 0.0; };
+  return {factor(pieces[0]), pieces.size() > 1 ? factor(pieces[1]) : 0};
+}
+
+StripeWidths parse_stripe_widths(std::string_view text) {
+  constexpr Index widest = 255;
+  const auto pieces = pieces_of(text, ',', 2, "N or N,WIDE");
+  StripeWidths widths{parse_integer(pieces[0], 3, widest)};
+  if (pieces.size() > 1) widths.wide = parse_integer(pieces[1], widths.narrow, widest);
+  return widths;
+}
+
+std::vector<StitchOffset> parse_stitch_offsets(std::string_view text) {
+  return parse_list<StitchOffset>(text, [](std::string_view item) {
+    const auto pieces = pieces_of(item, ':', 5, "SLICE[:ROW:COLUMN[:GAIN[:CENTER]]] for each scan");
+    if (pieces.size() == 2) throw UsageError(concat("'", item, "' has a row but no column"));
+    StitchOffset offset{parse_within(pieces[0], 1e7, "an offset") + 0.0};
+    if (pieces.size() > 2) offset = {offset.slice, parse_position(pieces[1]) + 0.0, parse_position(pieces[2]) + 0.0};
+    if (pieces.size() > 3) offset.gain = parse_quantity(pieces[3]);
+    if (pieces.size() > 4) offset.center = parse_position(pieces[4]);
+    return offset;
+  });
+}
+
 std::string to_text(const SliceChoice& slices) {
   return concat(slices.begin, ':', slices.end ? to_text(*slices.end) : "",
                 slices.step == 1 ? "" : concat(':', slices.step));
@@ -125,7 +223,7 @@ std::string to_text(const Region& region) {
 }
 
 std::string to_text(const Sweep& sweep) {
-  return concat(name_of(sweep.parameter), '=', sweep.from, ':', sweep.to, ':', sweep.step);
+  return concat(name_of(sweep), '=', sweep.from, ':', sweep.to, ':', sweep.step);
 }
 
 std::string to_text(const Unsharp& unsharp) { return concat(unsharp.amount, ',', unsharp.sigma); }
@@ -133,9 +231,41 @@ std::string to_text(const Unsharp& unsharp) { return concat(unsharp.amount, ',',
 std::string to_text(const Interval& interval) { return concat(interval.low, ':', interval.high); }
 
 std::string to_text(const std::vector<AxisParameter>& parameters) {
-  std::string text;
-  for (const AxisParameter parameter : parameters) text += concat(text.empty() ? "" : ",", name_of(parameter));
-  return text;
+  return joined(parameters, [](AxisParameter parameter) { return name_of(parameter); });
+}
+
+std::string to_text(const std::vector<SliceChoice>& exclusions) {
+  return joined(exclusions, [](const SliceChoice& some) {
+    return some.end == some.begin + 1 ? to_text(some.begin) : to_text(some);
+  });
+}
+
+std::string to_text(const TimeWindows& windows) { return concat(windows.window_deg, ':', windows.step_deg); }
+
+std::string to_text(const Shifts& shifts) {
+  if (shifts.values.empty()) return shifts.file.empty() ? "none" : shifts.file;
+  return joined(shifts.values, [](const Shift& shift) { return concat(shift.column, ':', shift.row); });
+}
+
+std::string to_text(const Distortion& distortion) {
+  if (!distortion.file.empty()) return distortion.file;
+  return concat(distortion.center_column, ',', distortion.center_row, ',',
+                joined(distortion.factors, [](double factor) { return factor; }));
+}
+
+std::string to_text(const Hardening& hardening) {
+  if (hardening.automatic) return "auto";
+  return hardening.cube == 0 ? to_text(hardening.square) : concat(hardening.square, ',', hardening.cube);
+}
+
+std::string to_text(const StripeWidths& widths) {
+  return widths.wide ? concat(widths.narrow, ',', *widths.wide) : to_text(widths.narrow);
+}
+
+std::string to_text(const std::vector<StitchOffset>& offsets) {
+  return joined(offsets, [](const StitchOffset& one) {
+    return concat(one.slice, ':', one.row, ':', one.column, ':', one.gain, one.center ? concat(':', *one.center) : "");
+  });
 }
 
 std::vector<double> sweep_values(const Sweep& sweep) {

@@ -26,6 +26,24 @@ std::vector<double> values_at(const std::vector<double>& values, const std::vect
   return some;
 }
 
+void keep_only(const std::vector<Index>& projections, ScanInfo& scan) {
+  if (std::ssize(projections) == scan.projections) return;
+  scan.projections = std::ssize(projections);
+  scan.numbers = projections;
+  scan.angles_deg = values_at(scan.angles_deg, projections);
+  scan.times_s = values_at(scan.times_s, projections);
+  for (ScanInfo::Translation& translation : scan.translations)
+    translation.pixels = values_at(translation.pixels, projections);
+}
+
+Range span_within(const ScanInfo& scan, std::string_view option, const SliceChoice& choice) {
+  const Range span{choice.begin, choice.end.value_or(scan.projections)};
+  if (span.end > scan.projections || span.empty())
+    throw UsageError(concat(option, ' ', to_text(choice), " passes the end: ", scan.name, " has ",
+                            count_text(scan.projections, "projection"), ", numbered from 0"));
+  return span;
+}
+
 Index count_below(const std::vector<Index>& ascending, double limit) {
   return std::ranges::partition_point(ascending, [&](Index one) { return static_cast<double>(one) < limit; }) -
          ascending.begin();
@@ -57,22 +75,22 @@ void relist(std::vector<Index>& bad_pixels, const std::vector<RowPatch>& patches
 }  // namespace
 
 std::vector<Index> projections_left_out(const ScanInfo& scan, const Settings& settings) {
-  if (!settings.projections) return {};
-  const SliceChoice& choice = *settings.projections;
-  const Range span{choice.begin, choice.end.value_or(scan.projections)};
-  if (span.end > scan.projections || span.empty())
-    throw UsageError(concat("--projections ", to_text(choice), " passes the end: ", scan.name, " has ",
-                            count_text(scan.projections, "projection"), ", numbered from 0"));
+  std::vector<bool> is_left_out(scan.projections, settings.projections.has_value());
+  const auto mark = [&](std::string_view option, const SliceChoice& choice, bool value) {
+    const Range span = span_within(scan, option, choice);
+    for (Index k = span.begin; k < span.end; k += choice.step) is_left_out[k] = value;
+  };
+  if (settings.projections) mark("--projections", *settings.projections, false);
+  for (const SliceChoice& choice : settings.exclude) mark("--exclude", choice, true);
   std::vector<Index> left_out = positions_in({0, scan.projections});
-  std::erase_if(left_out, [&](Index k) { return span.contains(k) && (k - span.begin) % choice.step == 0; });
+  std::erase_if(left_out, [&](Index k) { return !is_left_out[k]; });
   return left_out;
 }
 
 ScanInfo chosen_part(ScanInfo scan, const Settings& settings) {
-  if (!settings.projections) return scan;
-  scan.angles_deg = values_at(scan.angles_deg, frames_left(scan.projections, projections_left_out(scan, settings)));
-  scan.projections = std::ssize(scan.angles_deg);
-  scan.name += concat(" with --projections ", to_text(*settings.projections));
+  keep_only(frames_left(scan.projections, projections_left_out(scan, settings)), scan);
+  if (settings.projections) scan.name += concat(" with --projections ", to_text(*settings.projections));
+  if (!settings.exclude.empty()) scan.name += concat(" with --exclude ", to_text(settings.exclude));
   return scan;
 }
 
@@ -83,8 +101,7 @@ MendedScan::MendedScan(const ScanInfo& scan, const Source& reader, Mends mends)
       flats_(frames_left(scan.flat_frames(), mends.lost_flats)),
       darks_(frames_left(scan.darks, mends.lost_darks)),
       patches_(std::move(mends.patches)) {
-  info_.projections = std::ssize(projections_);
-  info_.angles_deg = values_at(scan.angles_deg, projections_);
+  keep_only(projections_, info_);
   info_.darks = std::ssize(darks_);
   info_.monitor = {};
   stated_monitor_ = {scan.monitor.name, values_at(scan.monitor.projections, projections_),

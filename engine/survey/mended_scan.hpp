@@ -19,7 +19,7 @@ struct Mends {
   bool lists_bad_pixels = true;                                 // Else those that the scan lists are forgotten.
 };
 
-// Those that --projections does not take, ascending. A choice that the scan cannot meet is a UsageError.
+// Those that --projections and --exclude leave out, ascending. A choice that the scan cannot meet is a UsageError.
 std::vector<Index> projections_left_out(const ScanInfo& scan, const Settings& settings);
 // The scan without them, as far as a plan needs it.
 ScanInfo chosen_part(ScanInfo scan, const Settings& settings);

@@ -73,6 +73,7 @@ Chain Chain::for_search(Index bin) const {
   Chain chain(detectors_.front(), input_, repairs_);
   for (const auto& stage : stages_)
     if (stage->traits().serves_search) chain.add(stage);
+  for (const auto& stage : search_stages_) chain.add(stage);
   if (bin > 1) chain.add(std::make_shared<Binning>(bin));
   chain.reach_line_integrals();
   return chain;

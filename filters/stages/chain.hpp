@@ -22,6 +22,8 @@ class Chain {
   // The domains must not go back.
   void add(std::shared_ptr<const Stage> stage);
   void reach_line_integrals();
+  // A stage of raw pixels that only the search runs, in place of a later one.
+  void add_for_search(std::shared_ptr<const Stage> stage) { search_stages_.push_back(std::move(stage)); }
 
   InputKind input() const { return input_; }
   // Whether the correction fills bad pixels and floors counts.
@@ -56,7 +58,7 @@ class Chain {
 
   InputKind input_;
   bool repairs_;
-  std::vector<std::shared_ptr<const Stage>> stages_;
+  std::vector<std::shared_ptr<const Stage>> stages_, search_stages_;
   std::vector<Detector> detectors_;
 };
 

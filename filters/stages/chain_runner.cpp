@@ -39,7 +39,7 @@ View<float> ChainRunner::run(const RawBatch& batch, const ChainRows& rows) const
     const StageTraits traits = chain_.stages()[i]->traits();
     const Shape wanted{values.shape.planes, rows[i + 1].size(), chain_.detectors()[i + 1].columns};
     const Allocation<float> spare = traits.in_place ? Allocation<float>{} : work_[held_in ^= 1];
-    values = steps_[i]({*backend_, values, rows[i], rows[i + 1], wanted.columns, spare, harmed_});
+    values = steps_[i]({*backend_, values, rows[i], rows[i + 1], wanted.columns, spare, harmed_, batch.projections});
     if (values.shape != wanted)
       throw Error(concat("internal error: the stage ", traits.name, " gave ", shape_text(values.shape), ", not ",
                          shape_text(wanted)));

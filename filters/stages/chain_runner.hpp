@@ -11,8 +11,9 @@ namespace hst {
 struct RawBatch {
   AnyConstView values;
   View<const float> dark, beam;
-  const FlatMix* mixes;  // One for each projection.
-  Range counted_rows;    // Those in which replaced values count, from the batch's first.
+  const FlatMix* mixes;                       // One for each projection.
+  Range counted_rows;                         // Those in which replaced values count, from the batch's first.
+  const std::int32_t* projections = nullptr;  // As in StageCall.
 };
 
 class ChainRunner {

@@ -38,6 +38,7 @@ struct StageCall {
   Index out_columns;
   Allocation<float> spare;  // Apart from `in`, with room for either shape. Empty for a stage that works in place.
   Counter* harmed;          // Grows by the places where the stage may have changed the sample much.
+  const std::int32_t* projections;  // On the device: each plane's number in the scan. Null for live frames.
 
   View<float> out() const { return spare.view({in.shape.planes, out_rows.size(), out_columns}); }
 };

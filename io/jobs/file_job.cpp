@@ -4,6 +4,7 @@
 #include "hst/reconstruct.hpp"
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
+#include "io/jobs/option_files.hpp"
 #include "io/jobs/resume.hpp"
 #include "io/picture/preview.hpp"
 #include "io/read/input/names.hpp"
@@ -48,8 +49,9 @@ OutputRequest request_for_scan(const std::string& output, const std::string& nam
           .bad_pixels = scan.info().bad_pixels};
 }
 
-Report run_file_job(const std::string& scan, const Settings& settings, const Observer& observer, Index writers,
+Report run_file_job(const std::string& scan, const Settings& given, const Observer& observer, Index writers,
                     const std::function<Report(const FileJob&)>& compute) {
+  const Settings settings = with_option_files_read(given);
   validate(settings);
   // The report is to hold the warnings of reading and writing too.
   std::vector<std::string> warnings;
@@ -80,8 +82,9 @@ Report run_file_job(const std::string& scan, const Settings& settings, const Obs
   return report;
 }
 
-std::string describe_file_plan(const std::string& scan, const Settings& settings, const Observer& observer,
+std::string describe_file_plan(const std::string& scan, const Settings& given, const Observer& observer,
                                Index writers) {
+  const Settings settings = with_option_files_read(given);
   validate(settings);
   const std::unique_ptr<FileScan> source = open_scan(scan, settings, observer);
   OutputRequest request = checked_request(scan, *source, settings);

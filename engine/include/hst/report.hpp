@@ -32,6 +32,8 @@ struct Report {
   std::optional<double> source_distance_m;  // Of a cone.
   double pitch = 0;                         // Of a helix, in raw rows a turn.
   bool reversed = false;                    // Whether the angles were negated.
+
+  std::vector<Shift> shifts;  // Those that were undone, for each projection of the scan as it is stored; or none.
 };
 
 }  // namespace hst

@@ -7,6 +7,7 @@
 
 #include "hst/choices.hpp"
 #include "hst/sample_type.hpp"
+#include "hst/shift.hpp"
 
 namespace hst {
 
@@ -27,20 +28,58 @@ struct SliceChoice {
 };
 
 // What places the rotation axis.
-enum class AxisParameter { center, tilt, roll, center_row, source_distance };
+enum class AxisParameter { center, tilt, roll, center_row, source_distance, shifts };
 
 struct Sweep {
   AxisParameter parameter = AxisParameter::center;
   double from = 0, to = 0, step = 1;  // `to` is included.
+  std::string option;                 // Another option's name, in place of the parameter.
 };
 
 struct Unsharp {
   double amount = 0, sigma = 1;  // Sigma is in binned pixels.
 };
 
+// One volume for each window of a scan.
+struct TimeWindows {
+  double window_deg = 180, step_deg = 180;
+};
+
+// Only functions that take files can read `file`. They put its values in its place.
+struct Shifts {
+  std::vector<Shift> values;  // For each projection of the scan as it is stored, in raw pixels; or none.
+  std::string file;
+};
+
+// Discorpy's model: a pixel at r from the centre is read at r times the polynomial of the factors. `file` is as above.
+struct Distortion {
+  double center_column = 0, center_row = 0;
+  std::vector<double> factors;
+  std::string file;
+};
+
+// A line integral p becomes p + square p^2 + cube p^3.
+struct Hardening {
+  double square = 0, cube = 0;
+  bool automatic = false;
+};
+
+struct StripeWidths {
+  Index narrow = 0;
+  std::optional<Index> wide;
+};
+
+// Where one of several stacked scans lies in their common volume, in raw pixels, and what its values are multiplied by.
+struct StitchOffset {
+  double slice = 0, row = 0, column = 0;
+  double gain = 1;
+  std::optional<double> center;
+};
+
 enum class HalfAcquisition { automatic, on, off, blend };
 enum class Normalize { automatic, none, monitor, air };
 enum class Positive { automatic, on, off };
+enum class Outcome { volume, projections };
 enum class Repair { on, off };
 enum class Rotation { automatic, forward, reverse };
 enum class Units { automatic, pixel, cm };
@@ -100,6 +139,20 @@ struct Settings {
 
   std::optional<double> source_distance_m, pitch;
   Rotation rotation = Rotation::automatic;
+
+  std::optional<Shifts> shifts;
+  std::optional<TimeWindows> series;
+  std::vector<SliceChoice> exclude;
+  bool stitch = false;
+  std::vector<StitchOffset> stitch_offsets;
+  std::optional<StripeWidths> stripe_width;
+  std::optional<double> stripe_snr, stripe_sigma;
+  std::optional<Index> dynamic_flats;
+  std::optional<Hardening> hardening;
+  std::optional<Distortion> distortion;
+  std::optional<double> ctf, sample_diameter, mask;
+  double rotate_deg = 0;
+  Outcome product = Outcome::volume;
 };
 
 }  // namespace hst

@@ -9,12 +9,19 @@
 
 #include "hst/any_view.hpp"
 #include "hst/settings.hpp"
+#include "hst/source.hpp"
 
 namespace hst {
 
 // value = stored * factor + offset
 struct IntegerScale {
   double factor = 1, offset = 0;
+};
+
+// Of the middle of each window of a time series.
+struct TimeAxis {
+  std::vector<double> angles_deg;
+  std::vector<double> times_s;  // Since the scan's first projection. Empty if the scan has no times.
 };
 
 struct VolumeInfo {
@@ -26,7 +33,13 @@ struct VolumeInfo {
   std::optional<IntegerScale> scale;
   std::vector<double> sweep;         // In a sweep, each slice's value of the parameter that the settings name.
   std::optional<Settings> settings;  // With every automatic choice filled in: they repeat the run.
+  // The planes of a series are those of its volumes, one volume after another. `slice_numbers` is of one volume.
+  std::optional<TimeAxis> series;
+  std::optional<RowAxis> slice_axis;  // The scan's row axis, with a value for each slice.
+  std::optional<ScanInfo> scan;       // If the planes are cleaned projections: the scan that they make.
 
+  Index volumes() const { return series ? std::ssize(series->angles_deg) : 1; }
+  Index slices_a_volume() const { return shape.planes / volumes(); }
   Index row_bytes() const { return shape.columns * sample_bytes(type); }
   Index slice_bytes() const { return shape.rows * row_bytes(); }
 };

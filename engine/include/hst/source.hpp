@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hst/any_view.hpp"
+#include "hst/choices.hpp"
 
 namespace hst {
 
@@ -19,6 +20,12 @@ struct FlatSeries {
   Index frames = 0;
   double position = 0;  // Among the projections: -0.5 is before the first, 9.5 between the tenth and the eleventh.
   double exposure = 1;  // Relative to a projection's.
+};
+
+// What rows stand for where they are no heights, such as the radial bins of diffraction patterns.
+struct RowAxis {
+  std::string name, units;
+  std::vector<double> values;
 };
 
 struct ScanInfo {
@@ -54,6 +61,19 @@ struct ScanInfo {
   // Of a helix, in raw rows a turn. Stages count their height in either direction, so the frames decide the sign.
   std::optional<double> pitch;
 
+  // What stages say of their places, in raw pixels for each projection. The frames decide what each one moves.
+  struct Translation {
+    std::string name;
+    std::vector<double> pixels;
+  };
+  std::vector<Translation> translations;
+  std::vector<double> times_s;      // Of each projection, from any one moment; or none.
+  std::optional<InputKind> input;   // If the scan says that its frames are corrected already.
+  std::optional<RowAxis> row_axis;  // With a value for each row.
+  // The engine fills this in when it leaves projections out: the number that each has in the source.
+  std::vector<Index> numbers;
+
+  Index number_of(Index projection) const { return numbers.empty() ? projection : numbers[projection]; }
   Index flat_frames() const {
     Index frames = 0;
     for (const FlatSeries& series : flats) frames += series.frames;

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "filters/stages/stage.hpp"
 #include "hst/choices.hpp"
 
 namespace hst {
+
+// What is empty is the method's usual value.
+struct StripeTuning {
+  std::optional<Index> width, wide_width;
+  std::optional<double> snr, sigma;
+};
 
 struct StripeSpec {
   Stripes method = Stripes::vo;
@@ -44,8 +51,8 @@ class StripeRemoval final : public Stage {
  public:
   static constexpr Index gpu_tile_bytes = gib;  // The fastest measured.
 
-  StripeRemoval(Stripes method, const Axis& axis, bool is_attenuation)
-      : method_(method), axis_(axis), is_attenuation_(is_attenuation) {}
+  StripeRemoval(Stripes method, const Axis& axis, bool is_attenuation, const StripeTuning& tuning = {})
+      : method_(method), axis_(axis), is_attenuation_(is_attenuation), tuning_(tuning) {}
 
   StageTraits traits() const override {
     return {.name = "stripes", .domain = Domain::intensities, .in_place = true, .needs_all_projections = true};
@@ -56,6 +63,7 @@ class StripeRemoval final : public Stage {
   Stripes method_;
   Axis axis_;
   bool is_attenuation_;
+  StripeTuning tuning_;
 };
 
 }  // namespace hst

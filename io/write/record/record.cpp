@@ -118,7 +118,7 @@ Settings settings_to_store(const VolumeInfo& volume) {
 }
 
 std::string swept_name(const VolumeInfo& volume) {
-  return std::string(volume.settings && volume.settings->sweep ? name_of(volume.settings->sweep->parameter) : "");
+  return std::string(volume.settings && volume.settings->sweep ? name_of(*volume.settings->sweep) : "");
 }
 
 std::string make_record(const VolumeInfo& volume, const OutputRequest& request) {
