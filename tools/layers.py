@@ -8,10 +8,10 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Folders that are joined by a comma may not include each other.
 ORDER = {
-    "filters": "include base device geometry median,integrate,project stages axis,solve cpu",
+    "filters": "include base device geometry median,integrate,project stages axis,solve motion cpu",
     "cuda": "runtime stages,project,median,integrate backend",
     "engine": "include settings devices,phantom references job methods,pipeline plan survey run axis,images,live,tune "
-    "api stitch c_api",
+    "motion api stitch c_api",
     "io": "include base hdf5,codecs read/storage read/input read/folders read/layouts read/scan "
     "write/record write/formats write/publish picture phantom,images,jobs ranks",
     "tools": ".",

@@ -5,15 +5,22 @@
 #include "engine/axis/axis_search.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/axis/focus_meter.hpp"
+#include "engine/motion/find_shifts.hpp"
 #include "engine/settings/table.hpp"
 
 namespace hst {
 namespace {
 
 // Larger angles reach more rows, joining the half turns widens the rows, and an axis near the edge the slices too.
-std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings, const SampleLook& look) {
+std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& settings, Findings seen) {
+  if (!seen.look) seen.look = SampleLook::of_largest();
   Settings found = with_trial_center(scan, settings);
   found.align.clear();
+  if (needs_shift_search(scan, settings)) {
+    // The rows that a slice needs grow with the vertical shifts.
+    found.shifts = {std::vector<Shift>(scan.number_of(scan.projections - 1) + 1, {0.5, scan.rows / 2.0})};
+    found.shifts->values[scan.number_of(0)].row *= -1;
+  }
   const auto widen = [](double& angle, double most) {
     angle = std::copysign(std::min(std::abs(angle) + angle_reach_deg, most), angle);
   };
@@ -22,7 +29,7 @@ std::vector<Jobs> costliest_findings(const ScanInfo& scan, const Settings& setti
   std::vector<Jobs> findings;
   const auto add = [&] {
     try {
-      findings.emplace_back(scan, found, Observer{}, Findings{look});
+      findings.emplace_back(scan, found, Observer{}, seen);
     } catch (const UsageError&) {
       // No budget would help with such an axis.
     }
@@ -62,17 +69,20 @@ void plan_upright_search(const Job& volume, Kept kept) {
 void check_for_any_axis(const Jobs& trial, const Machine& machine) {
   const ScanInfo& scan = trial.main.job.scan;
   const Settings& settings = trial.asked;
+  const Job whole = search_trial(scan, settings, trial.findings);
   const bool searches = needs_search(scan, settings);
   const bool tilted =
       pitch_of(scan, settings) == 0 &&
       (settings.tilt_deg != 0 || aligns(settings, AxisParameter::tilt) || sweeps(settings, AxisParameter::tilt));
-  const std::vector<Jobs> findings =
-      costliest_findings(scan, settings, trial.findings.look.value_or(SampleLook::of_largest()));
+  std::vector<Jobs> findings = costliest_findings(scan, settings, trial.findings);
+  for (Jobs& jobs : findings) jobs.searches = trial.searches;
   const auto plan_all = [&](const Machine& tried) {
-    Kept kept = plan_run(trial.main.job, trial.range, trial.searches, tried, trial.strength).kept;
+    Kept kept = trial.plan_or_fail(tried).kept;
     kept.machine.devices = 1;
-    if (searches) tilted ? FocusMeter::plan_largest(trial.main.job, kept) : plan_upright_search(trial.main.job, kept);
-    for (const Jobs& jobs : findings) plan_run(jobs.main.job, jobs.range, trial.searches, tried, jobs.strength);
+    if (needs_shift_search(scan, settings) && pitch_of(scan, settings) == 0)
+      kept.machine = kept.machine.less(plan_least_match(whole, settings, kept));
+    if (searches) tilted ? FocusMeter::plan_largest(whole, kept) : plan_upright_search(whole, kept);
+    for (const Jobs& jobs : findings) jobs.plan_or_fail(tried);
   };
   if (const MethodTraits traits = trial.main.job.method->traits(); traits.iterations > 0)
     return check_budgets(machine,

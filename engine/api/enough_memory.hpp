@@ -1,7 +1,7 @@
 // The budgets that a refused reconstruction needs.
 #pragma once
 
-#include "engine/api/reconstruction.hpp"
+#include "engine/api/jobs.hpp"
 #include "engine/devices/shortage.hpp"
 
 namespace hst {

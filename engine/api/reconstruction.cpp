@@ -3,14 +3,18 @@
 #include <algorithm>
 
 #include "engine/api/enough_memory.hpp"
+#include "engine/api/judge.hpp"
 #include "engine/axis/check_beam.hpp"
 #include "engine/axis/find_axis.hpp"
 #include "engine/devices/device_list.hpp"
-#include "engine/plan/add_shifts.hpp"
+#include "engine/motion/changing_sample.hpp"
+#include "engine/motion/find_shifts.hpp"
+#include "engine/run/part_sink.hpp"
 #include "engine/settings/table.hpp"
 #include "engine/tune/flat_fit.hpp"
 #include "engine/tune/hardening_search.hpp"
 #include "engine/tune/interior.hpp"
+#include "filters/base/ranges.hpp"
 
 namespace hst {
 namespace {
@@ -26,30 +30,14 @@ std::vector<Backend*> checked(std::span<Backend* const> devices) {
   return {devices.begin(), devices.end()};
 }
 
-VolumeJob trial_job(const ScanInfo& scan, const Settings& settings, const Observer& observer,
-                    const Findings& findings) {
-  validate(settings);
-  check_scan(scan, settings);
-  Settings trial = with_trial_center(scan, settings);
-  // A half acquisition is wider than the detector, but by how much only its centre tells.
-  if (needs_axis_search(settings)) trial.region.reset();
-  return make_job(scan, trial, observer, findings);
-}
-
-Settings with_stated_input(const ScanInfo& scan, Settings settings) {
-  if (settings.input == InputKind::counts && scan.flats.empty()) settings.input = scan.input.value_or(settings.input);
-  return settings;
-}
-
-bool finds_hardening(const Settings& settings) { return settings.hardening && settings.hardening->automatic; }
-
 // Whether `auto` leaves the choice to what the sample does.
 bool may_blend(const ScanInfo& scan, const Settings& settings) {
-  if (settings.half_acquisition != HalfAcquisition::automatic || settings.tilt_deg != 0 || settings.sweep) return false;
+  if (settings.half_acquisition != HalfAcquisition::automatic || settings.tilt_deg != 0 || sweeps_axis(settings))
+    return false;
   const Index columns = scan.columns / settings.bin;
   const double center = binned_position(*settings.center, settings.bin);
   return std::abs(center - (columns - 1) / 2.0) >= 1 && !is_far_off_middle(center, columns) &&
-         is_full_turn(scan.angles_deg);
+         is_full_turn(scan.angles_deg) && (!settings.series || settings.series->window_deg >= 360);
 }
 
 // A helix would lose slices by it, and may have too large a pitch.
@@ -60,73 +48,20 @@ void blend_half_turns(Settings& settings, const Observer& observer) {
     observer.warn("the sample passes one edge of the view, which leaves a ring; add --half-acquisition blend");
 }
 
-void judge_counts(const Settings& settings, const PassCounts& counts, Index slices, const Observer& observer) {
-  if (counts.replaced_values > 0)
-    observer.warn(concat(
-        count_text(counts.replaced_values, "projection value"), " replaced: not finite",
-        settings.input == InputKind::counts && settings.repair == Repair::on ? ", marked as bad, without a count" : "",
-        settings.input == InputKind::attenuation ? "" : ", or with a transmission outside 1e-6 to 10"));
-  // A wall is in many slices, and stripes mirror each other by chance in a few.
-  if (counts.harmed_places > slices / 20)
-    observer.warn(
-        concat("the ring removal has taken much that looks like sample, such as a wall about the axis; compare with "
-               "--stripes none",
-               settings.stripes == Stripes::vo ? "" : " or vo"));
-  if (counts.clipped_values > 0)
-    observer.warn(concat(count_text(counts.clipped_values, "voxel"), " clipped to the range of ",
-                         name_of(settings.dtype), is_integer(settings.dtype) ? "; --range sets it" : ""));
-}
-
-void judge_solve(const std::vector<double>& residuals, const PassCounts& counts, const SampleLook& look,
-                 const Observer& observer) {
-  if (counts.iterations_kept > 0) observer.note(concat("a solve went on from iteration ", counts.iterations_kept));
-  if (residuals.size() <= 10) return;
-  // Slices of mere air or noise cannot be explained, and need not be.
-  const Convergence& solved = counts.convergence;
-  const double unexplained = std::sqrt(solved.misfits.back() / solved.pixels);
-  if (residuals.back() > 0.25 && unexplained > 0.01 + 3 * look.noise / look.peak)
-    observer.warn(concat("the volume leaves ", rounded_text(100 * residuals.back(), 0),
-                         " % of the projections unexplained; check the axis, that --depth holds the whole sample, "
-                         "--positive and --strength"));
+// The raw rows of all slices of a sweep, if they fit beside its passes.
+std::optional<Range> rows_to_keep(const Jobs& jobs, Kept kept) {
+  if (!jobs.asked.sweep || kept.cached_rows > 0) return std::nullopt;
+  std::vector<Job> largest;
+  for (const Index part : jobs.parts.largest()) largest.push_back(jobs.parts.job(part).job);
+  const Range rows = span_of(largest.front().raw_rows(), largest.back().raw_rows());
+  const Footprint cache = ScanSession::KeptRows::footprint(largest.front().scan, rows);
+  for (const Job& job : largest)
+    if (!kept.machine.fits(cache + plan_passes(job, kept).peak) || 2 * cache.host > kept.machine.host_bytes)
+      return std::nullopt;
+  return rows;
 }
 
 }  // namespace
-
-Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer, Findings found)
-    : asked(settings),
-      searches(needs_search(scan, settings) || settings.dynamic_flats || finds_hardening(settings)),
-      main(trial_job(scan, settings, observer, found)),
-      findings(std::move(found)) {
-  if (main.strength_search) {
-    strength = main.job;
-    strength->method = main.strength_search;
-    strength->slices = {0, main.job.chain.output().rows, 1};
-    strength->type = SampleType::float32;
-    strength->has_sink = false;
-  }
-  if (is_integer(settings.dtype) && !settings.range) {
-    range = main.job;
-    range->inspector = range_meter = std::make_shared<RangeMeter>(main.job.slices);
-    range->slices = range_meter->slices();
-    range->type = SampleType::float32;
-    range->has_sink = false;
-  }
-  if (settings.sweep) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
-}
-
-Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& given, const Observer& observer) {
-  const Settings settings = with_stated_input(scan, given);
-  validate(settings);
-  check_scan(scan, settings);
-  check_shifts(scan, settings);
-  return {chosen_part(scan, settings), settings, observer};
-}
-
-RunPlan Jobs::plan(const Machine& machine) const {
-  RunPlan plan = naming_enough(*this, machine, [&] { return plan_run(main.job, range, searches, machine, strength); });
-  plan.finds_axis = needs_axis_search(asked);
-  return plan;
-}
 
 Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
                                const Settings& settings, const Observer& observer)
@@ -143,25 +78,9 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
   settled.normalize = survey.normalize();
   times_.add("check the frames", watch_.lap());
   const bool searches = jobs_.searches || jobs_.strength;
-  Findings findings;
-  const auto trial = [&] { return Jobs(session_.scan(), settled, {}, findings).main.job; };
-  if (settled.dynamic_flats) {
-    findings.flats = naming_enough(jobs_, machine_, [&] { return fit_flats(session_, trial(), settled); });
-    times_.add("fit the flats", watch_.lap());
-  }
-  if (needs_search(source.info(), settled)) {
-    settled = naming_enough(jobs_, machine_, [&] { return find_axis(session_, trial(), settled); });
-    times_.add("find the axis", watch_.lap());
-  }
-  check_beam(survey, settled, observer_);
-  if (may_blend(session_.scan(), settled) && survey.passes_near_edge(*settled.center))
-    blend_half_turns(settled, observer_);
-  tell_of_wide_sample(survey, settled, observer_);
-  if (finds_hardening(settled)) {
-    settled.hardening = naming_enough(jobs_, machine_, [&] { return find_hardening(session_, settled, findings); });
-    times_.add("find the hardening", watch_.lap());
-  }
-  if (settings.method != MethodKind::fbp) findings.look = survey.look();
+  Findings findings = jobs_.findings;
+  settled =
+      naming_enough(jobs_, machine_, [&] { return search(survey, settled, findings, source.info().projections); });
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, findings);
     jobs_.searches = searches;  // The session keeps what it did for any search.
@@ -174,12 +93,51 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
     settled.strength = find_strength();
     plan_anew({});
   }
-  if (plan_.range) {
-    session_.run_aside(*plan_.range);
-    VolumeInfo& volume = jobs_.main.volume;
-    volume.scale = scale_of(volume.settings->range.emplace(jobs_.range_meter->range()), volume.type);
-    times_.add("find the range", watch_.lap());
+  if (plan_.range) find_range();
+}
+
+Settings Reconstruction::search(const FrameSurvey& survey, Settings settings, Findings& findings,
+                                Index stored_projections) {
+  const ScanInfo& scan = session_.scan();
+  if (settings.dynamic_flats) {
+    findings.flats = fit_flats(session_, search_trial(scan, settings, findings), settings);
+    times_.add("fit the flats", watch_.lap());
   }
+  if (needs_shift_search(scan, settings)) {
+    settings = find_shifts(session_, {settings, {survey.look(), findings.flats}, stored_projections});
+    times_.add("find the shifts", watch_.lap());
+  }
+  if (needs_search(scan, settings)) {
+    settings = find_axis(session_, search_trial(scan, settings, findings), settings, observer_);
+    times_.add("find the axis", watch_.lap());
+  }
+  check_beam(survey, settings, observer_);
+  tell_of_changing_sample(survey, settings, observer_);
+  if (may_blend(scan, settings) && survey.passes_near_edge(*settings.center)) blend_half_turns(settings, observer_);
+  tell_of_wide_sample(survey, settings, observer_);
+  if (finds_hardening(settings)) {
+    settings.hardening = find_hardening(session_, settings, findings);
+    times_.add("find the hardening", watch_.lap());
+  }
+  if (settings.method != MethodKind::fbp) findings.look = survey.look();
+  return settings;
+}
+
+void Reconstruction::find_range() {
+  constexpr Index most_volumes = 8;
+  const Parts& parts = jobs_.parts;
+  for (const Index part : parts.some(jobs_.asked.series ? most_volumes : parts.count()))
+    session_.run_aside(parts.count() == 1 ? *plan_.range : plan_passes(jobs_.for_range(job_of(part)), plan_.kept));
+  VolumeInfo& volume = jobs_.main.volume;
+  volume.scale = scale_of(volume.settings->range.emplace(jobs_.range_meter->range()), volume.type);
+  times_.add("find the range", watch_.lap());
+}
+
+Job Reconstruction::job_of(Index part) {
+  Findings findings = jobs_.findings;
+  if (const Settings own = jobs_.parts.settings_of(part); own.dynamic_flats != jobs_.asked.dynamic_flats)
+    findings.flats = fit_flats(session_, search_trial(session_.scan(), own, {}), own);
+  return jobs_.parts.job(part, findings).job;
 }
 
 double Reconstruction::find_strength() {
@@ -196,15 +154,45 @@ double Reconstruction::find_strength() {
 Report Reconstruction::complete(Sink& sink) {
   sink.begin(volume());
   // The scores of a sweep need every slice.
-  const auto is_wanted = [&](Index slice) { return jobs_.scorer || !sink.has({slice, slice + 1}); };
-  return finish(sink, make(sink, SliceSet::where(jobs_.main.job.planes(), is_wanted), observer_.on_progress));
+  const auto is_wanted = [&](Index slice) { return jobs_.asked.sweep || !sink.has({slice, slice + 1}); };
+  return finish(sink, make(sink, SliceSet::where({0, volume().shape.planes}, is_wanted), observer_.on_progress));
 }
 
 PassCounts Reconstruction::make(Sink& sink, const SliceSet& slices, const Meanwhile& meanwhile) {
   times_.add("set up", watch_.lap());
   const Observer watcher{
       .on_progress = meanwhile, .should_stop = observer_.should_stop, .on_iteration = observer_.on_iteration};
+  if (plan_.parts > 1) return make_parts(sink, slices, watcher);
   return session_.run(plan_.volume, &sink, volume().scale.value_or(IntegerScale{}), slices, watcher, times_);
+}
+
+PassCounts Reconstruction::make_parts(Sink& sink, const SliceSet& slices, const Observer& watcher) {
+  const Parts& parts = jobs_.parts;
+  std::optional<ScanSession::KeptRows> kept_rows;
+  if (const std::optional<Range> rows = rows_to_keep(jobs_, plan_.kept)) kept_rows.emplace(session_, *rows);
+  const Kept kept = kept_rows ? session_.aside() : plan_.kept;
+
+  PassCounts counts;
+  const Index total = volume().shape.planes;
+  Index to_do = slices.count();
+  for (Index part = 0; part < parts.count(); ++part) {
+    const Range planes = parts.planes_of(part);
+    SliceSet own;
+    for (const Range run : slices.runs()) own.add(run.within(planes).shifted(-planes.begin));
+    if (own.count() == 0) continue;
+    to_do -= own.count();
+    Observer of_part = watcher;
+    of_part.on_progress = [&](Index done, Index all) { watcher.progress(total - to_do - (all - done), total); };
+    PartSink part_sink(sink, planes);
+    PassCounts more = session_.run(plan_passes(job_of(part), kept), &part_sink, volume().scale.value_or(IntegerScale{}),
+                                   own, of_part, times_);
+    if (const std::vector<double> residuals = more.convergence.residuals(); !residuals.empty())
+      part_residuals_.push_back(residuals.back());
+    // The slices of a sweep have the same values behind them.
+    if (jobs_.asked.sweep && part > 0) more.replaced_values = 0;
+    counts += more;
+  }
+  return counts;
 }
 
 Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
@@ -223,11 +211,16 @@ Report Reconstruction::finish(Sink& sink, const PassCounts& counts) {
                 .pitch = settings.pitch.value_or(0),
                 .reversed = settings.rotation == Rotation::reverse,
                 .shifts = settings.shifts.value_or(Shifts{}).values};
-  if (const auto& look = jobs_.findings.look) judge_solve(report.residuals, counts, *look, observer_);
+  if (const auto& look = jobs_.findings.look; look && !settings.sweep)
+    judge_solve(report.residuals, counts, *look, observer_);
   judge_counts(settings, counts, volume().shape.planes, observer_);
   if (jobs_.scorer) {
     report.scores = jobs_.scorer->scores();
     report.best = jobs_.scorer->best(observer_);
+  } else if (sweeps_axis(settings) && !part_residuals_.empty()) {
+    // A solver explains the projections best about the true axis.
+    report.scores = part_residuals_;
+    report.best = best_of_sweep(*settings.sweep, report.scores, false, observer_);
   }
 
   watch_.lap();

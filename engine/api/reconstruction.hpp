@@ -1,33 +1,12 @@
 // One reconstruction, step by step: alone, or as one of several processes that make a volume together.
 #pragma once
 
-#include "engine/axis/sweep.hpp"
+#include "engine/api/jobs.hpp"
 #include "engine/devices/budgets.hpp"
-#include "engine/run/range_meter.hpp"
 #include "engine/run/scan_session.hpp"
 #include "hst/report.hpp"
 
 namespace hst {
-
-// The jobs of a reconstruction, as far as its settings tell them.
-struct Jobs {
-  // Makes every check that needs neither a device nor a frame. Without a centre, it takes a trial one.
-  Jobs(const ScanInfo& scan, const Settings& settings, const Observer& observer = {}, Findings found = {});
-  // Likewise for a scan as it is stored, of which the settings may take only some projections.
-  static Jobs of_stored(const ScanInfo& scan, const Settings& settings, const Observer& observer = {});
-
-  // A refusal names budgets that are enough.
-  RunPlan plan(const Machine& machine) const;
-
-  Settings asked;
-  bool searches;  // For anything, before the volume.
-  VolumeJob main;
-  std::shared_ptr<SweepScorer> scorer;
-  std::shared_ptr<RangeMeter> range_meter;
-  std::optional<Job> range;     // For an integer volume that was given none.
-  std::optional<Job> strength;  // Likewise for total variation.
-  Findings findings;
-};
 
 // Call complete(); or else begin the sink with volume(), and call make() and finish().
 class Reconstruction {
@@ -51,12 +30,16 @@ class Reconstruction {
   Report finish(Sink& sink, const PassCounts& counts);
 
   // Whether the slices are made together, so that sharing them out would only repeat the work.
-  bool is_indivisible() const { return jobs_.scorer || jobs_.main.job.method->traits().needs_one_device; }
+  bool is_indivisible() const { return jobs_.asked.sweep || jobs_.main.job.method->traits().needs_one_device; }
 
   const Footprint& planned_peak() const { return session_.planned_peak(); }
 
  private:
+  Settings search(const FrameSurvey& survey, Settings settings, Findings& findings, Index stored_projections);
   double find_strength();
+  void find_range();
+  Job job_of(Index part);
+  PassCounts make_parts(Sink& sink, const SliceSet& slices, const Observer& watcher);
 
   Stopwatch whole_, watch_;
   StageTimes times_;
@@ -67,6 +50,7 @@ class Reconstruction {
   Machine machine_;
   RunPlan plan_;
   ScanSession session_;
+  std::vector<double> part_residuals_;
 };
 
 }  // namespace hst

@@ -42,7 +42,7 @@ Shape Engine::volume_shape(const Scan& scan) const {
   check_scan(info, settings_);
   Settings trial = with_trial_center(info, settings_);
   const std::optional<Region> region = std::exchange(trial.region, std::nullopt);
-  const Shape whole = make_job(chosen_part(info, trial), trial).volume.shape;
+  const Shape whole = Jobs::of_stored(info, trial).main.volume.shape;
   return region ? Shape{whole.planes, region->rows.size(), region->columns.size()} : whole;
 }
 

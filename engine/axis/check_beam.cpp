@@ -11,7 +11,8 @@ void check_beam(const FrameSurvey& survey, const Settings& settings, const Obser
   const ScanInfo& scan = survey.scan().info();
   const Profiles& profiles = survey.profiles();
   const Axis axis = axis_of(scan, settings);
-  if (std::ssize(profiles) < 32 || profiles[0].size() < 16 || axis.tilt_deg != 0 || axis.pitch != 0 || settings.sweep)
+  if (std::ssize(profiles) < 32 || profiles[0].size() < 16 || axis.tilt_deg != 0 || axis.pitch != 0 ||
+      sweeps_axis(settings) || settings.series || (settings.shifts && !settings.shifts->values.empty()))
     return;
   const std::vector<double> angles = angles_of(scan.angles_deg, 0, settings);
   // Before that, too few rays are seen twice.

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "engine/axis/axis_search.hpp"
-#include "engine/plan/beam_path.hpp"
+#include "engine/plan/parts.hpp"
+#include "engine/settings/table.hpp"
 
 namespace hst {
 namespace {
@@ -93,6 +94,13 @@ Settings with_trial_center(const ScanInfo& scan, Settings settings) {
   return settings;
 }
 
+Job search_trial(const ScanInfo& scan, const Settings& settings, const Findings& findings) {
+  Settings trial = with_trial_center(scan, settings);
+  if (trial.sweep && is_made_of_parts(trial)) trial = with_swept_value(trial, middle_value(*trial.sweep));
+  trial.region.reset();
+  return make_job(scan, trial, {}, findings).job;
+}
+
 bool needs_axis_search(const Settings& settings) {
   return !settings.align.empty() || (!settings.center && !sweeps(settings, AxisParameter::center));
 }
@@ -101,7 +109,7 @@ bool needs_search(const ScanInfo& scan, const Settings& settings) {
   return needs_axis_search(settings) || needs_sense(scan, settings) || pitch_of(scan, settings) != 0;
 }
 
-Settings find_axis(ScanSession& session, const Job& trial, const Settings& settings) {
+Settings find_axis(ScanSession& session, const Job& trial, const Settings& settings, const Observer& observer) {
   const ScanInfo& scan = session.scan();
   const AxisQuestion question = question_for(trial, settings);
   const AxisAnswer answer = answer_to(session, question);
@@ -114,7 +122,6 @@ Settings find_axis(ScanSession& session, const Job& trial, const Settings& setti
   if (question.find_tilt) flags += concat(" --tilt ", found.tilt_deg = rounded(answer.axis.tilt_deg, 1000));
   if (question.find_roll) flags += concat(" --roll ", found.roll_deg = rounded(answer.axis.roll_deg, 1000));
 
-  const Observer& observer = session.observer();
   if (question.find_sense) settle_sense(found, question, answer, observer);
   if (question.start.pitch != 0) {
     const bool is_turned = question.find_sense && found.rotation == Rotation::reverse;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/settings/table.hpp"
+#include "engine/settings/values.hpp"
 
 namespace hst {
 
@@ -24,9 +25,8 @@ double covered_radius(const Detector& detector, std::span<const Plane> planes) {
 
 SweepScorer::SweepScorer(const VolumeJob& sweep)
     : fbp_(sweep.fbp),
-      name_(name_of(sweep.volume.settings->sweep->parameter)),
-      values_(sweep.volume.sweep),
-      scores_(values_.size()),
+      sweep_(*sweep.volume.settings->sweep),
+      scores_(sweep.volume.sweep.size()),
       full_turn_(sweep.full_turn),
       // A region that the user chose counts whole.
       radius_(sweep.volume.settings->region ? INFINITY : covered_radius(fbp_->spec().detector, fbp_->spec().planes)) {}
@@ -41,17 +41,20 @@ Inspector::Look SweepScorer::bind(const Shape& /*largest*/, Arena& arena) {
   };
 }
 
-std::optional<double> SweepScorer::best(const Observer& observer) const {
-  const auto [lowest, highest] = std::minmax_element(scores_.begin(), scores_.end());
+std::optional<double> best_of_sweep(const Sweep& sweep, const std::vector<double>& scores, bool is_highest,
+                                    const Observer& observer) {
+  const std::string_view name = name_of(sweep);
+  const auto [lowest, highest] = std::minmax_element(scores.begin(), scores.end());
   if (!(*highest > *lowest)) {
-    observer.warn(concat("every ", name_, " of the sweep scores the same; choose a slice and region with structure"));
+    observer.warn(concat("every ", name, " of the sweep scores the same; choose a slice and region with structure"));
     return std::nullopt;
   }
-  const Index best = (full_turn_ ? highest : lowest) - scores_.begin();
-  observer.note(concat("sharpest: --", name_, ' ', values_[best]));
-  if (best == 0 || best + 1 == std::ssize(scores_))
-    observer.warn(concat("the sharpest ", name_, " is at the end of the sweep, so the true one may lie beyond it"));
-  return values_[best];
+  const Index best = (is_highest ? highest : lowest) - scores.begin();
+  const double value = sweep_values(sweep)[best];
+  observer.note(concat("sharpest: --", name, ' ', value));
+  if (best == 0 || best + 1 == std::ssize(scores))
+    observer.warn(concat("the sharpest ", name, " is at the end of the sweep, so the true one may lie beyond it"));
+  return value;
 }
 
 }  // namespace hst

@@ -14,6 +14,10 @@ namespace hst {
 // region move with the axis, and would pass for detail.
 double covered_radius(const Detector& detector, std::span<const Plane> planes);
 
+// Warns if it is not to be trusted. Empty if the scores are all the same.
+std::optional<double> best_of_sweep(const Sweep& sweep, const std::vector<double>& scores, bool is_highest,
+                                    const Observer& observer);
+
 class SweepScorer final : public Inspector {
  public:
   explicit SweepScorer(const VolumeJob& sweep);
@@ -21,13 +25,14 @@ class SweepScorer final : public Inspector {
   Look bind(const Shape& largest, Arena& arena) override;
 
   const std::vector<double>& scores() const { return scores_; }
-  // Warns if it is not to be trusted. Empty if the region holds nothing to score.
-  std::optional<double> best(const Observer& observer) const;
+  std::optional<double> best(const Observer& observer) const {
+    return best_of_sweep(sweep_, scores_, full_turn_, observer);
+  }
 
  private:
   std::shared_ptr<const Fbp> fbp_;
-  std::string_view name_;
-  std::vector<double> values_, scores_;
+  Sweep sweep_;
+  std::vector<double> scores_;
   bool full_turn_;
   double radius_;
 };

@@ -16,6 +16,27 @@ Range batches_for(const Job& job, const Plan& plan, Range planes) {
   return batches.empty() ? Range{0, 1} : batches;
 }
 
+// Where windows overlap, the same slices of all volumes follow each other.
+std::vector<Band> bands_of_series(const Job& job, const Plan& plan, const SliceSet& wanted) {
+  const Range first = job.first_volume();
+  const Index volumes = job.slices.count / first.size(), slabs = ceil_div(first.size(), plan.slab_planes);
+  const bool by_slab = job.method->traits().volumes_overlap;
+  std::vector<Band> bands;
+  for (Index i = 0; i < volumes * slabs; ++i) {
+    const Index volume = by_slab ? i % volumes : i / slabs, slab = by_slab ? i / volumes : i % slabs;
+    const SliceSet some = wanted.within(first.piece(slab, plan.slab_planes).shifted(volume * first.size()));
+    for (const Range planes : some.runs()) {
+      Range batches = batches_for(job, plan, planes);
+      if (const Range last = bands.empty() ? Range{} : bands.back().slabs[0].planes;
+          last.size() == planes.size() && last.begin < planes.begin && (planes.begin - last.begin) % first.size() == 0)
+        batches.begin = std::clamp(bands.back().batches.end, batches.begin, batches.end - 1);
+      const ChainRows rows = job.rows_for(planes);
+      bands.push_back({rows.front(), batches, {{planes, rows}}});
+    }
+  }
+  return bands;
+}
+
 }  // namespace
 
 ChainRows Job::rows_for(Range some_planes, const Plan& plan, Index batch) const {
@@ -31,6 +52,7 @@ Range Job::raw_rows(const Band& band, const Plan& plan, Index batch) const {
 }
 
 std::vector<Band> Job::bands(const Plan& plan, const SliceSet& wanted) const {
+  if (method->traits().planes_a_volume > 0) return bands_of_series(*this, plan, wanted);
   // A band can serve a second slab only if all its loads stay on the device.
   const bool keeps_loads = plan.loads.slots >= plan.batch_count() && !method->traits().follows_helix;
   std::vector<Band> bands;
@@ -51,6 +73,7 @@ std::vector<Range> slabs_in(const std::vector<Band>& bands) {
   std::vector<Range> slabs;
   for (const Band& band : bands)
     for (const Slab& slab : band.slabs) slabs.push_back(slab.planes);
+  std::ranges::sort(slabs, {}, &Range::begin);
   return slabs;
 }
 

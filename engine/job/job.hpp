@@ -47,6 +47,11 @@ struct Job {
   std::optional<SliceMask> mask;
 
   Range planes() const { return {0, slices.count}; }
+  // Those of the first volume of a series, or all.
+  Range first_volume() const {
+    const Index count = method->traits().planes_a_volume;
+    return {0, count > 0 ? count : slices.count};
+  }
   Shape shape() const { return {slices.count, method->traits().rows, method->traits().columns}; }
   ChainRows rows_for(Range some_planes) const { return chain.rows_behind(method->rows_for(slices.part(some_planes))); }
   ChainRows rows_for(Range some_planes, const Plan& plan, Index batch) const;
@@ -59,7 +64,7 @@ struct Job {
   std::vector<Band> bands(const Plan& plan, const SliceSet& wanted) const;
 };
 
-// The planes of each slab, in order.
+// The planes of each slab, ascending.
 std::vector<Range> slabs_in(const std::vector<Band>& bands);
 
 }  // namespace hst

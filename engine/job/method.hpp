@@ -49,6 +49,10 @@ struct MethodTraits {
   Index iterations = 0;            // Of a solver, at most.
   bool needs_one_device = false;
   bool follows_helix = false;  // Slices then need only some projections, and other rows of each. Batches are in order.
+  // Of a method whose slices count through the volumes of a series. No slab has planes of two, and one that follows
+  // the same slices of an earlier volume gets only the batches that are new, or else the last once more.
+  Index planes_a_volume = 0;
+  bool volumes_overlap = false;
 };
 
 class Method {
@@ -57,7 +61,7 @@ class Method {
   virtual MethodTraits traits() const = 0;
   // Of the chain's output.
   virtual Range rows_for(const Steps& slices) const = 0;
-  // Of a method that follows a helix: the rows of these projections, and whether they add anything.
+  // Of a method that follows a helix: the rows of these projections. Of any: whether they add anything.
   virtual Range rows_in(const Steps& slices, Range /*positions*/) const { return rows_for(slices); }
   virtual bool needs(const Steps& /*slices*/, Range /*positions*/) const { return true; }
   // `in_order` forbids groups that reorder the projections. A device that cannot do the work is a UsageError.

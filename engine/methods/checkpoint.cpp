@@ -91,7 +91,7 @@ void Checkpoint::save_if_due() {
   waited_ = 0;
   const std::filesystem::path folder = std::filesystem::path(path_).parent_path(), unfinished = path_ + ".new";
   std::error_code error;
-  std::filesystem::create_directory(folder, error);
+  std::filesystem::create_directories(folder, error);
   const std::uintmax_t room = std::filesystem::space(folder, error).available;
   if (error || std::cmp_less(room, bytes_ + spare_bytes_)) return;
   if (write(unfinished)) std::filesystem::rename(unfinished, path_, error);

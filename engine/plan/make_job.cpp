@@ -89,12 +89,38 @@ VolumeJob make_solver_job(const ScanInfo& scan, Recipe recipe, const SampleLook&
                          " degrees has no projections: edges that lie along it are inferred, not seen"));
   VolumeJob made{{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain,
                   std::make_shared<Iterative>(spec), chosen_slices(settings, recipe.depth), settings.dtype}};
-  made.job.mask = mask_of(recipe);
   made.volume = describe_volume(made.job, settings, {});
   made.full_turn = spec.solver.full_turn;
   if (settings.method == MethodKind::tv && !settings.strength)
     made.strength_search = make_strength_search(std::move(spec), recipe, look);
   return made;
+}
+
+VolumeJob make_fbp_job(const ScanInfo& scan, const Recipe& recipe, bool full_turn, const Observer& observer) {
+  const Settings& settings = recipe.settings;
+  tell_of_few_views(scan, recipe, observer);
+  const Detector& detector = recipe.chain.output();
+  Steps slices = chosen_slices(settings, recipe.depth);
+  std::vector<double> sweep = settings.sweep ? sweep_values(*settings.sweep) : std::vector<double>();
+  std::vector<Plane> planes =
+      settings.sweep ? swept_planes(scan, recipe, slices, sweep) : centred_planes(detector.axis, recipe.depth);
+  if (settings.sweep) slices = {0, std::ssize(sweep), 1};
+  for (Plane& plane : planes) plane.weight = static_cast<float>(std::cos(radians(plane.axis.tilt_deg)));
+
+  const Grid grid = grid_of(recipe);
+  const Geometry geometry(detector, scan.angles_deg);
+  for (const Plane& plane : planes) check_source(geometry.about(plane.axis), {grid, plane.z, plane.z}, scan, settings);
+  const auto fbp = std::make_shared<Fbp>(FbpSpec{detector,
+                                                 geometry,
+                                                 filtering_of(scan, recipe, full_turn, observer),
+                                                 {settings.projector, settings.burst},
+                                                 grid,
+                                                 std::move(planes),
+                                                 settings.sweep.has_value(),
+                                                 recipe.window});
+  Job job{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain, fbp, slices, settings.dtype};
+  VolumeInfo volume = describe_volume(job, recipe.settings, std::move(sweep));
+  return {std::move(job), fbp, std::move(volume), full_turn};
 }
 
 }  // namespace
@@ -142,37 +168,24 @@ void check_scan(const ScanInfo& scan, const Settings& settings) {
   check_bin(scan, settings);
 }
 
-VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer, const Findings& findings) {
+VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer, const Findings& findings,
+                   std::optional<Range> window) {
   scan.angles_deg = angles_of(std::move(scan.angles_deg), pitch_of(scan, settings), settings);
   if (settings.product == Outcome::projections) return make_projections_job(scan, settings, findings.flats);
-  const bool full_turn = is_full_turn(scan.angles_deg);
+  // Stages and references know a projection by its number in the whole scan, and methods by its place in the window.
+  const Range used = window.value_or(Range{0, scan.projections});
+  ScanInfo seen = scan;
+  seen.projections = used.size();
+  seen.angles_deg.assign(scan.angles_deg.begin() + used.begin, scan.angles_deg.begin() + used.end);
+  const bool full_turn = is_full_turn(seen.angles_deg);
   const Recipe recipe = make_chain(scan, settings, full_turn, observer, findings.flats);
-  if (settings.method != MethodKind::fbp)
-    return make_solver_job(scan, recipe, findings.look.value_or(SampleLook{}), observer);
-  tell_of_few_views(scan, recipe, observer);
-  const Detector& detector = recipe.chain.output();
-  Steps slices = chosen_slices(settings, recipe.depth);
-  std::vector<double> sweep = settings.sweep ? sweep_values(*settings.sweep) : std::vector<double>();
-  std::vector<Plane> planes =
-      settings.sweep ? swept_planes(scan, recipe, slices, sweep) : centred_planes(detector.axis, recipe.depth);
-  if (settings.sweep) slices = {0, std::ssize(sweep), 1};
-  for (Plane& plane : planes) plane.weight = static_cast<float>(std::cos(radians(plane.axis.tilt_deg)));
-
-  const Grid grid = grid_of(recipe);
-  const Geometry geometry(detector, scan.angles_deg);
-  for (const Plane& plane : planes) check_source(geometry.about(plane.axis), {grid, plane.z, plane.z}, scan, settings);
-  const auto fbp = std::make_shared<Fbp>(FbpSpec{detector,
-                                                 geometry,
-                                                 filtering_of(scan, recipe, full_turn, observer),
-                                                 {settings.projector, settings.burst},
-                                                 grid,
-                                                 std::move(planes),
-                                                 settings.sweep.has_value(),
-                                                 recipe.window});
-  Job job{scan, settings.flat_average, positions_in({0, scan.projections}), recipe.chain, fbp, slices, settings.dtype};
-  job.mask = mask_of(recipe);
-  VolumeInfo volume = describe_volume(job, recipe.settings, std::move(sweep));
-  return {std::move(job), fbp, std::move(volume), full_turn};
+  VolumeJob made = settings.method == MethodKind::fbp
+                       ? make_fbp_job(seen, recipe, full_turn, observer)
+                       : make_solver_job(seen, recipe, findings.look.value_or(SampleLook{}), observer);
+  made.job.scan = std::move(scan);
+  made.job.projections = positions_in(used);
+  made.job.mask = mask_of(recipe);
+  return made;
 }
 
 }  // namespace hst

@@ -20,12 +20,13 @@ struct VolumeJob {
 struct Findings {
   std::optional<SampleLook> look;  // For a solver.
   std::shared_ptr<const FlatModel> flats;
+  std::shared_ptr<const struct SeriesWindows> windows;
 };
 
 // The settings must have a centre. The observer hears of doubtful geometry. The job's angles are in the sense of the
-// settings.
+// settings. It takes the projections of `window`, or all.
 VolumeJob make_job(ScanInfo scan, const Settings& settings, const Observer& observer = {},
-                   const Findings& findings = {});
+                   const Findings& findings = {}, std::optional<Range> window = {});
 
 // Refuses a scan that contradicts itself, is too large, or has angles that make no sense.
 void check_scan(const ScanInfo& scan, const Settings& settings);

@@ -62,8 +62,7 @@ Passes plan_with_store(const Job& job, const Machine& machine, Range reference_r
   const Detector& stored = head.output();
   const Index projections = std::ssize(job.projections);
   Job second = job;
-  second.scan = {job.scan.name, projections, stored.rows, stored.columns};
-  second.projections = positions_in({0, projections});
+  second.scan = {job.scan.name, job.scan.projections, stored.rows, stored.columns};
   second.chain = std::move(tail);
   const Range rows = second.raw_rows();
   const Job first{job.scan,

@@ -47,6 +47,7 @@ struct RunPlan {
   std::optional<Passes> range;
   Passes volume;
   std::optional<Passes> strength;  // It comes first.
+  Index parts = 1;                 // Each has passes like `volume`, which are planned when they are due.
 };
 
 // `kept` does not depend on the axis that a search finds, so a plan from before the search serves until then.

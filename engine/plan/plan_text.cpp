@@ -33,7 +33,8 @@ std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices) {
   const Job& job = plan.volume.last.job;
   const ScanInfo& scan = (plan.volume.store ? plan.volume.store->pass.job : job).scan;
   const DeviceInfo& device = plan.kept.machine.device;
-  const Shape shape = job.shape();
+  Shape shape = job.shape();
+  shape.planes *= plan.parts;
   std::string text = concat("scan:      ", count_text(scan.projections, "projection"), " of ", scan.rows, " x ",
                             scan.columns, ", ", name_of(scan.type));
   text += concat("\nvolume:    ", count_text(shape.planes, "slice"), " of ", shape.rows, " x ", shape.columns, ", ",
@@ -52,7 +53,7 @@ std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices) {
   if (plan.strength) add(*plan.strength, "the strength");
   if (plan.range)
     add(*plan.range, concat("the range of the values, from ", count_text(plan.range->last.job.slices.count, "slice")));
-  add(plan.volume, "the volume");
+  add(plan.volume, plan.parts > 1 ? concat("each of ", plan.parts, " parts in turn") : "the volume");
   return text + '\n';
 }
 

@@ -16,8 +16,8 @@ constexpr Index piece_bytes = 2 * mib;
 // The most rows that any slab of this thickness has, in the order of ChainRows.
 std::vector<Index> most_rows(const Job& job, Index slab_planes) {
   std::vector<Index> most(job.chain.detectors().size());
-  for (Index slab = 0; slab < ceil_div(job.slices.count, slab_planes); ++slab) {
-    const ChainRows rows = job.rows_for(job.planes().piece(slab, slab_planes));
+  for (Index slab = 0; slab < ceil_div(job.first_volume().size(), slab_planes); ++slab) {
+    const ChainRows rows = job.rows_for(job.first_volume().piece(slab, slab_planes));
     for (std::size_t i = 0; i < most.size(); ++i) most[i] = std::max(most[i], rows[i].size());
   }
   return most;
@@ -50,7 +50,7 @@ class Planner {
         traits_(job.method->traits()),
         reference_rows_(reference_rows),
         shared_rows_(most_rows(job, 1)[job.chain.first_binned()] - 1),
-        plan_{machine, job.method->approach(machine.device, is_sparse() ? 1 : job.slices.count,
+        plan_{machine, job.method->approach(machine.device, is_sparse() ? 1 : job.first_volume().size(),
                                             job.chain.needs_all_projections())} {}
 
   // If it does not fit, it is the smallest cut.
@@ -65,8 +65,10 @@ class Planner {
   Index slab_count() const { return ceil_div(job_.slices.count, plan_.slab_planes); }
 
   Index preferred_slab_planes() const {
-    const Index count = job_.slices.count;
-    if (traits_.planes_share_rows) return count;
+    const Index count = job_.first_volume().size();
+    // The volumes of a series overlap each other's reading and writing, and need no cutting for that.
+    const bool is_small = count * traits_.rows * traits_.columns * bytes_of<float> <= gib || job_.scan.block_rows > 64;
+    if (traits_.planes_share_rows || (traits_.planes_a_volume > 0 && is_small)) return count;
     if (is_sparse()) return 1;
     if (const Index halos = 2 * traits_.halo; halos > 0) {
       // They should be a small part of the work, and every device should get some.
@@ -116,7 +118,9 @@ class Planner {
   void widen_bands() {
     const Index all_rows = job_.raw_rows().size();
     const Index rows_touched = slab_count() * (plan_.band_rows + job_.scan.block_rows - 1);
-    if (slab_count() == 1 || traits_.follows_helix || rows_touched < all_rows + all_rows / 2) return;
+    if (slab_count() == 1 || traits_.follows_helix || traits_.planes_a_volume > 0 ||
+        rows_touched < all_rows + all_rows / 2)
+      return;
     Plan wide = plan_;
     wide.loads.slots = plan_.batch_count();
     const auto fits_with = [&](Index band_rows) {

@@ -10,6 +10,7 @@ CachedSource::CachedSource(const Source& source, Index rows_kept)
     : source_(source),
       info_(source.info()),
       rows_kept_(std::min(rows_kept, info_.rows)),
+      latest_first_row_(info_.rows - rows_kept_),
       blocks_(ceil_div(info_.projections, info_.block_projections)) {
   info_.block_rows = 1;
 }
@@ -27,7 +28,7 @@ void CachedSource::read(std::span<const Index> projections, Range rows, std::spa
       const Index bytes = members.size() * rows_kept_ * row_bytes;
       if (!block.samples) block.samples = std::make_unique_for_overwrite<std::byte[]>(bytes);
       const std::vector<Index> numbers = positions_in(members);
-      const Range kept = Range{0, rows_kept_}.shifted(std::min(rows.begin, info_.rows - rows_kept_));
+      const Range kept = Range{0, rows_kept_}.shifted(std::clamp(latest_first_row_, rows.end - rows_kept_, rows.begin));
       block.rows = {};  // In case the read fails.
       source_.read(numbers, kept, {block.samples.get(), static_cast<std::size_t>(bytes)});
       block.rows = kept;

@@ -13,6 +13,8 @@ class CachedSource final : public Source {
  public:
   // A miss decodes `rows_kept` rows from the first one asked for. `source` must outlive it.
   CachedSource(const Source& source, Index rows_kept);
+  // For reads that all lie within these rows.
+  CachedSource(const Source& source, Range rows) : CachedSource(source, rows.size()) { latest_first_row_ = rows.begin; }
 
   // As the source's, but with rows that are cheap.
   const ScanInfo& info() const override { return info_; }
@@ -30,7 +32,7 @@ class CachedSource final : public Source {
 
   const Source& source_;
   ScanInfo info_;
-  Index rows_kept_;
+  Index rows_kept_, latest_first_row_;
   mutable std::vector<Block> blocks_;
 };
 

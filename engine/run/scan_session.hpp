@@ -47,6 +47,27 @@ class ScanSession {
     Footprint before_;
   };
 
+  // While it lives, these raw rows of the scan are read only once. It holds their memory.
+  class KeptRows {
+   public:
+    KeptRows(ScanSession& session, Range rows)
+        : session_(session), held_(session, footprint(session.scan(), rows)), cache_(session.source(), rows) {
+      session.kept_rows_ = &cache_;
+    }
+    ~KeptRows() { session_.kept_rows_ = nullptr; }
+    KeptRows(const KeptRows&) = delete;
+    KeptRows& operator=(const KeptRows&) = delete;
+
+    static Footprint footprint(const ScanInfo& scan, Range rows) {
+      return {.host = rows.size() * scan.projections * scan.columns * sample_bytes(scan.type)};
+    }
+
+   private:
+    ScanSession& session_;
+    Hold held_;
+    CachedSource cache_;
+  };
+
   // The most that the passes so far were planned to take of the first device, with what was held.
   const Footprint& planned_peak() const { return planned_peak_; }
 
@@ -70,6 +91,7 @@ class ScanSession {
   Kept kept_;
   std::optional<CachedSource> cache_;
   std::optional<FrameSurvey> survey_;
+  const Source* kept_rows_ = nullptr;
   Arena arena_;
   std::optional<References> references_;
   Footprint held_, planned_peak_;

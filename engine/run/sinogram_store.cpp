@@ -11,7 +11,10 @@
 namespace hst {
 
 SinogramStore::SinogramStore(const Passes& passes)
-    : info_(passes.last.job.scan), rows_(passes.store->pass.job.slices), row_bytes_(info_.columns * bytes_of<float>) {
+    : info_(passes.last.job.scan),
+      projections_{passes.last.job.projections.front(), passes.last.job.projections.back() + 1},
+      rows_(passes.store->pass.job.slices),
+      row_bytes_(info_.columns * bytes_of<float>) {
   const Index bytes = passes.store->bytes();
   if (passes.store->in_memory) {
     memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
@@ -29,7 +32,7 @@ SinogramStore::SinogramStore(const Passes& passes)
 
 void SinogramStore::fail() const {
   const std::string reason = std::generic_category().message(errno);
-  throw Error(concat("cannot keep ", size_text(offset_of(info_.projections, rows_.first)),
+  throw Error(concat("cannot keep ", size_text(offset_of(projections_.size(), rows_.first)),
                      " of destriped sinograms in ", folder_, ": ", reason,
                      "; raise --memory, or set TMPDIR to a folder with room"));
 }
@@ -53,7 +56,7 @@ void SinogramStore::write(Index slice, Range rows, std::span<const std::byte> sa
 void SinogramStore::read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const {
   const Index bytes = rows.size() * row_bytes_;
   for (Index i = 0; i < std::ssize(projections); ++i) {
-    const Index offset = offset_of(projections[i], rows.begin);
+    const Index offset = offset_of(projections[i] - projections_.begin, rows.begin);
     if (memory_)
       std::memcpy(&out[i * bytes], &memory_[offset], bytes);
     else if (pread(fileno(file_.get()), &out[i * bytes], bytes, offset) != bytes)

@@ -30,6 +30,7 @@ class SinogramStore final : public Sink, public Source {
     void operator()(std::FILE* file) const noexcept { std::fclose(file); }
   };
   ScanInfo info_;
+  Range projections_;
   Steps rows_;
   Index row_bytes_;
   std::unique_ptr<std::byte[]> memory_;

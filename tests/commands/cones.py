@@ -41,23 +41,33 @@ class Cone:
     pitch: float = 0
     tilt: float = 0
     roll: float = 0
+    shifts: np.ndarray | None = None  # Of each projection, towards higher columns and rows.
 
-    def paths(self):
+    def pixels_and_rays(self, shift=(0, 0)):
         middle_row = (self.rows - 1) / 2 if self.center_row is None else self.center_row
         up, across = np.meshgrid(
-            np.arange(self.rows) - middle_row, np.arange(self.columns) - self.center, indexing="ij"
+            np.arange(self.rows) - middle_row - shift[1],
+            np.arange(self.columns) - self.center - shift[0],
+            indexing="ij",
         )
         pixels = np.stack([across, 0 * up, up], axis=-1) @ turn_about(1, self.roll).T
         rays = pixels + [0, self.source or 1e12, 0]
-        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+        return pixels, rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+    def paths(self):
+        pixels, rays = self.pixels_and_rays()
         lifts = self.pitch * (self.angles - (self.angles.min() + self.angles.max()) / 2) / 360
         paths = np.empty((len(self.angles), self.rows, self.columns))
         sigma, peak = self.blobs[:, 3:].T
         for k, angle in enumerate(self.angles):
+            if self.shifts is not None:
+                pixels, rays = self.pixels_and_rays(self.shifts[k])
             places = (self.blobs[:, :3] + [0, 0, lifts[k]]) @ (turn_about(0, self.tilt) @ turn_about(2, -angle)).T
             near = np.abs(places[:, 2]) < self.rows + 20
-            away = places[near] - pixels[:, :, None]
-            misses = (away**2).sum(-1) - (away * rays[:, :, None]).sum(-1) ** 2
+            # The square of each ray's distance from each blob.
+            along = rays @ places[near].T - (rays * pixels).sum(-1, keepdims=True)
+            misses = (places[near] ** 2).sum(-1) - 2 * pixels @ places[near].T + (pixels**2).sum(-1, keepdims=True)
+            misses -= along**2
             paths[k] = np.exp(-misses / (2 * sigma[near] ** 2)) @ (peak * sigma)[near] * np.sqrt(2 * np.pi)
         return paths
 

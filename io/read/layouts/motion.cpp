@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/plan/beam_path.hpp"
 #include "filters/geometry/angles.hpp"
 #include "io/read/layouts/values.hpp"
 
@@ -74,26 +75,33 @@ std::optional<EvenRise> take_even_rise(const std::vector<double>& angles_deg, st
   return found;
 }
 
-void warn_of_motion(std::optional<double> pixel_size_um, FoundScan& scan) {
+// Those in known pixels, with a value for each projection, go to the engine, which asks the frames what they move.
+void pass_on_motions(const Settings& settings, std::optional<double> pixel_size_um, FoundScan& scan) {
   std::vector<std::string> names;
   std::string farthest;
   double most = 0;
   for (const Track& motion : scan.motions) {
     std::vector<double> values = motion.at(scan.projections.value);
-    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    const bool is_whole = std::erase_if(values, [](double value) { return !std::isfinite(value); }) == 0;
     const std::optional<double> unit_um = micrometres_in(motion.unit);
     const double pixel = unit_um ? pixel_size_um.value_or(1) / *unit_um : 1;
     if (values.empty() || !motion_blurs(values, pixel)) continue;
+    if (is_whole && (!unit_um || pixel_size_um)) {
+      for (double& value : values) value /= pixel;
+      scan.translations.push_back({motion.name, std::move(values)});
+      continue;
+    }
     add_new(names, {&motion.name, 1});
     const double span = span_of_motion(values) / pixel;
     if (span <= most) continue;
     most = span;
     farthest = unit_um && !pixel_size_um ? rounded_text(span, 1) + " um" : rounded_text(span, 1) + " pixels";
   }
-  if (!names.empty())
+  if (!names.empty() && !settings.shifts && !aligns(settings, AxisParameter::shifts))
     scan.warnings.push_back(concat("the sample or the detector moves by ", farthest, " during the projections, says ",
-                                   list_text(names), "; hst uses no translation but an even rise along the axis, and ",
-                                   "takes both as otherwise still"));
+                                   list_text(names),
+                                   "; hst cannot undo that without a value for each projection and the ",
+                                   "pixel size. --align shifts finds the motion"));
 }
 
 }  // namespace
@@ -119,7 +127,7 @@ void settle_motion(std::span<const double> angles_deg, const Settings& settings,
     scan.warnings.push_back(scan.pitch_origin +
                             " says that the scan is helical, but not by how much; hst reconstructs it as if the "
                             "sample did not rise. --pitch gives the rise");
-  warn_of_motion(pixel_um, scan);
+  pass_on_motions(settings, pixel_um, scan);
 }
 
 }  // namespace hst
