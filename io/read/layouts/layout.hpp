@@ -8,6 +8,7 @@
 
 #include "hst/error.hpp"
 #include "hst/settings.hpp"
+#include "hst/source.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/read/folders/listed_series.hpp"
 #include "io/read/input/angles.hpp"
@@ -71,6 +72,7 @@ struct FoundScan {
   AnglePlan angle_plan;
   Track monitor;
   std::vector<Track> motions;
+  std::vector<ScanInfo::Translation> translations;  // Of the final projections; settle_motion() fills them in.
   std::string_view upward_axes = "y";  // Those that may be the rotation axis.
   std::optional<double> pitch;
   std::string pitch_origin;  // Without a pitch, what calls the scan helical.

@@ -248,6 +248,7 @@ class Surveyor {
     info.center_row = scan_.center_row;
     info.likely_reversed = scan_.likely_reversed;
     info.pitch = scan_.pitch;
+    info.translations = scan_.translations;
     if (scan_.pitch) result_.pitch_origin = scan_.pitch_origin;
     result_.scanner_file = scan_.scanner_file;
     result_.layout = scan_.layout;
