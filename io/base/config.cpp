@@ -88,7 +88,8 @@ std::string toml_string(const std::string& text) {
 }  // namespace
 
 void apply_config(const std::string& path, Settings& settings, const std::map<std::string, bool*>& switches) {
-  const std::string text = read_text_file(path, mib);
+  // Stored settings may list a shift for each of a million projections.
+  const std::string text = read_text_file(path, 64 * mib);
   try {
     ConfigReader{path, settings, switches, {}}.read(toml::parse(text));
   } catch (const toml::parse_error& error) {

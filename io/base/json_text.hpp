@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hst/report.hpp"
 
@@ -16,6 +17,14 @@ std::string json_text(const Json& value, int indent = -1);
 
 // In quotes, and in UTF-8.
 std::string json_string(std::string_view text);
+
+// [slice, row, column], after the time of a series.
+std::vector<Index> dimensions_of(const VolumeInfo& volume);
+
+// What the report and the record have in common.
+Json shifts_json(const std::vector<Shift>& shifts);
+Json series_json(const TimeAxis& series);
+Json axis_json(const RowAxis& axis);
 
 // What --report writes.
 std::string report_text(const Report& report, const std::string& scan, const std::string& output);

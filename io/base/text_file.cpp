@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <memory>
 #include <optional>
@@ -15,13 +16,12 @@ namespace {
 // A pipe has no size to ask for.
 std::string read_start(const std::string& path, Index most_bytes) {
   const File file(path, File::Mode::read);
-  std::string bytes(most_bytes, '\0');
-  std::size_t size = 0;
-  for (ssize_t moved = 1; moved != 0 && size<bytes.size(); size += moved> 0 ? moved : 0) {
-    moved = ::read(file.descriptor(), &bytes[size], bytes.size() - size);
+  std::string bytes, piece(64 * kib, '\0');
+  for (ssize_t moved = 1; moved != 0 && std::ssize(bytes) < most_bytes;) {
+    moved = ::read(file.descriptor(), piece.data(), std::min(std::ssize(piece), most_bytes - std::ssize(bytes)));
     if (moved < 0 && errno != EINTR) fail_with_errno("cannot read " + path);
+    if (moved > 0) bytes.append(piece, 0, moved);
   }
-  bytes.resize(size);
   return bytes;
 }
 

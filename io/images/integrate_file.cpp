@@ -15,6 +15,7 @@
 #include "io/base/paths.hpp"
 #include "io/images/frame_source.hpp"
 #include "io/images/marked_pixels.hpp"
+#include "io/images/monitor_file.hpp"
 #include "io/picture/plot.hpp"
 #include "io/write/publish/side_file.hpp"
 
@@ -145,8 +146,10 @@ std::string settings_text(const IntegrationCall& call, const std::vector<double>
     json["dummy"] = to_text(*call.options.dummy);  // JSON has no NaN.
     json["delta-dummy"] = call.options.delta_dummy;
   }
-  for (const auto& [key, name] : {std::pair{"mask", call.mask}, {"dark", call.dark}, {"flat", call.flat}})
+  for (const auto& [key, name] :
+       {std::pair{"mask", call.mask}, {"dark", call.dark}, {"flat", call.flat}, {"monitor", call.monitor}})
     if (!name.empty()) json[key] = name;
+  if (call.sinograms && call.sinograms->is_snake) json["snake"] = true;
   return json_text(json);
 }
 
@@ -193,6 +196,8 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
       mask_from(read_reference("--mask", call.mask, data, request.inputs, observer), call.mask);
   const MeanImage dark = read_reference("--dark", call.dark, data, request.inputs, observer);
   const MeanImage flat = read_reference("--flat", call.flat, data, request.inputs, observer);
+  std::vector<double> monitor;
+  if (!call.monitor.empty()) monitor = read_monitor(call.monitor, data.shape.planes, request.inputs);
   const Index bins = call.options.azimuthal.bins;
   const auto file = open_pattern_file(request, data.shape.planes * bins, call.sinograms, observer);
   if (!call.preview.empty()) check_side_file("--preview", call.preview, ".png", request);
@@ -211,8 +216,8 @@ PatternsInfo integrate_file(const IntegrationCall& call, const Observer& observe
   Integrator integrator(*backend, plan.table, corrections);
   plan.table = {};
   const auto [radial_name, radial_unit] = radial_labels[static_cast<int>(call.options.azimuthal.unit)];
-  PatternsInfo info{data.shape.planes, plan.radial, radial_name, radial_unit, settings_text(call, plan.radial),
-                    poni.text};
+  PatternsInfo info{data.shape.planes, plan.radial,       radial_name, radial_unit, settings_text(call, plan.radial),
+                    poni.text,         std::move(monitor)};
 
   MeanPattern mean(bins);
   SparsestFrame sparsest;

@@ -8,7 +8,7 @@ namespace hst {
 
 // The options of hst-integrate. An empty name means no file.
 struct IntegrationCall : ImageCall {
-  std::string poni, mask, dark, flat, preview;
+  std::string poni, mask, dark, flat, monitor, preview;
   IntegrationOptions options;
   std::optional<SinogramScan> sinograms;
 };

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "hst/reconstruct.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/formats/hdf5_writing.hpp"
+#include "io/write/formats/nexus_axes.hpp"
 #include "io/write/publish/staged_file.hpp"
 #include "io/write/publish/target.hpp"
 
@@ -97,10 +99,7 @@ class Hdf5File : public PatternFile {
   }
 
   void add_radial(const Handle& group, const PatternsInfo& info) const {
-    const h5::Writer h5 = writer();
-    const Handle radial = h5.dataset(group, "radial", info.radial);
-    h5.attribute(radial, "long_name", info.radial_name);
-    h5.attribute(radial, "units", info.radial_unit);
+    write_radial(writer(), group, {info.radial_name, info.radial_unit, info.radial});
   }
 
   void add_process(const Handle& parent, const PatternsInfo& info) const {
@@ -169,20 +168,29 @@ class SinogramFile final : public Hdf5File {
     h5.attribute(h5.dataset(exchange, "theta", angles), "units", "degrees");
     add_radial(exchange, info);
     add_process(file, info);
-    h5.attribute(add_stack(exchange, "data", {angles.size(), info.radial.size(), narrow<hsize_t>(scan_.positions)}),
-                 "axes", "theta:y:x");
+    const Handle& data =
+        add_stack(exchange, "data", {angles.size(), info.radial.size(), narrow<hsize_t>(scan_.positions)});
+    h5.attribute(data, "axes", "theta:y:x");
+    h5.attribute(data, "input", "attenuation");
+    if (info.monitor.empty()) return;
+    const double mean =
+        std::accumulate(info.monitor.begin(), info.monitor.end(), 0.0) / static_cast<double>(info.frames);
+    h5.attribute(data, "mean_monitor", mean);
+    for (const double reading : info.monitor) factors_.push_back(static_cast<float>(mean / reading));
   }
 
   void write(Index first_frame, View<const float> patterns) override {
     const Index bins = patterns.shape.columns;
     for (Index frame = 0; frame < patterns.shape.planes; ++frame) {
-      const Index angle = (first_frame + frame) / scan_.positions, position = (first_frame + frame) % scan_.positions;
+      const Index angle = (first_frame + frame) / scan_.positions, step = (first_frame + frame) % scan_.positions;
+      const Index position = scan_.is_snake && angle % 2 == 1 ? scan_.positions - 1 - step : step;
+      const float factor = factors_.empty() ? 1 : factors_[first_frame + frame];
       Projection& projection = unfinished_[angle];
       projection.values.resize(bins * scan_.positions);
       // A dummy would be reconstructed as if it had been measured.
       for (Index bin = 0; bin < bins; ++bin)
         projection.values[bin * scan_.positions + position] =
-            patterns(frame, count_row, bin) > 0 ? patterns(frame, intensity_row, bin) : 0;
+            patterns(frame, count_row, bin) > 0 ? factor * patterns(frame, intensity_row, bin) : 0;
       if (++projection.positions < scan_.positions) continue;
       write_items(0, angle, {1, narrow<hsize_t>(bins), narrow<hsize_t>(scan_.positions)}, projection.values);
       unfinished_.erase(angle);
@@ -196,6 +204,7 @@ class SinogramFile final : public Hdf5File {
   };
 
   SinogramScan scan_;
+  std::vector<float> factors_;  // They bring each frame to the mean beam.
   std::map<Index, Projection> unfinished_;
 };
 

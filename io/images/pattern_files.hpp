@@ -16,13 +16,15 @@ namespace hst {
 struct SinogramScan {
   Index angles = 0, positions = 0;
   Interval angles_deg{0, 180};  // Evenly spread, without the end. They may fall.
+  bool is_snake = false;        // The positions of every other angle run backwards.
 };
 
 struct PatternsInfo {
   Index frames = 0;
   std::vector<double> radial;
   std::string radial_name, radial_unit;
-  std::string settings, poni;  // As JSON, and the text of the file.
+  std::string settings, poni;   // As JSON, and the text of the file.
+  std::vector<double> monitor;  // For sinograms: a reading for each frame, or none.
 };
 
 // Each frame's plane has a row for each of these.

@@ -7,6 +7,8 @@
 
 #include "engine/settings/table.hpp"
 #include "hst/text.hpp"
+#include "io/base/json_text.hpp"
+#include "io/picture/plot.hpp"
 #include "io/write/record/record.hpp"
 
 namespace hst {
@@ -29,6 +31,28 @@ void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units) {
   canvas.text(bar.right() + Canvas::letter_width, y, high, colors::faint);
 }
 
+Index shifts_height(const Report& report) { return report.shifts.empty() ? 0 : 300; }
+
+void draw_shifts(Canvas& canvas, const Report& report) {
+  if (report.shifts.empty()) return;
+  Plot plot{.x_label = "projection", .y_label = "shift in pixels", .first_name = "columns", .second_name = "rows"};
+  for (const Shift& shift : report.shifts) {
+    plot.x.push_back(static_cast<double>(plot.x.size()));
+    plot.y.push_back(shift.column);
+    plot.second_y.push_back(shift.row);
+  }
+  const Index height = shifts_height(report) - picture_margin;
+  draw_plot(canvas,
+            {picture_margin, canvas.height() - grey_bar_height - height, canvas.width() - 2 * picture_margin, height},
+            plot);
+}
+
+std::string shape_text(const VolumeInfo& volume) {
+  std::string text;
+  for (const Index size : dimensions_of(volume)) text += concat(text.empty() ? "" : " x ", size);
+  return text;
+}
+
 std::string axis_text(const Report& report) {
   std::string text;
   const auto add = [&](AxisParameter parameter, double value) {
@@ -39,7 +63,8 @@ std::string axis_text(const Report& report) {
   add(AxisParameter::tilt, report.tilt_deg);
   add(AxisParameter::roll, report.roll_deg);
   add(AxisParameter::source_distance, report.source_distance_m.value_or(0));
-  if (report.pitch != 0) text += concat(text.empty() ? "" : ", ", "pitch ", report.pitch);
+  if (report.pitch != 0 && swept_name(report.volume) != "pitch")
+    text += concat(text.empty() ? "" : ", ", "pitch ", report.pitch);
   return text;
 }
 

@@ -18,6 +18,14 @@ void draw_heading(Canvas& canvas, const std::string& title, const std::string& d
 // Along the bottom of the canvas.
 void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units);
 
+// The room for the plot of the report's shifts; 0 if it has none.
+Index shifts_height(const Report& report);
+// Across the canvas, above the grey bar.
+void draw_shifts(Canvas& canvas, const Report& report);
+
+// Such as "4 x 8 x 64 x 64".
+std::string shape_text(const VolumeInfo& volume);
+
 // Such as "center 295.8, tilt 20": the values that place the axis, without those that are 0 or swept.
 std::string axis_text(const Report& report);
 

@@ -47,7 +47,9 @@ std::string tick_text(double value) { return fmt::format("{:.8g}", value); }
 void draw_plot(Canvas& canvas, const PixelBox& box, const Plot& plot) {
   constexpr Index line = Canvas::line_height, letter = Canvas::letter_width;
   const Index top = box.y + (plot.title.empty() ? 0 : line) + line + 8, height = box.bottom() - 2 * line - 8 - top;
-  const PlotAxis y_axis(plot.y, 0.05, height / (2 * line));
+  std::vector<double> all_y = plot.y;
+  all_y.insert(all_y.end(), plot.second_y.begin(), plot.second_y.end());
+  const PlotAxis y_axis(all_y, 0.05, height / (2 * line));
   Index label_width = 2 * letter;
   for (const double tick : y_axis.ticks) label_width = std::max(label_width, std::ssize(tick_text(tick)) * letter);
   const PixelBox area{box.x + label_width + 8, top, box.width - label_width - 8 - 3 * letter, height};
@@ -71,14 +73,21 @@ void draw_plot(Canvas& canvas, const PixelBox& box, const Plot& plot) {
   canvas.frame(area, 1, colors::faint);
   if (plot.marked_x) canvas.fill({std::lround(x_of(*plot.marked_x)) - 1, area.y, 3, area.height}, colors::mark);
 
-  const Index points = std::min(std::ssize(plot.x), std::ssize(plot.y));
-  for (Index i = 0; i < points; ++i) {
-    const double x = x_of(plot.x[i]), y = y_of(plot.y[i]);
-    if (!std::isfinite(x + y)) continue;
-    if (i > 0) canvas.line(x_of(plot.x[i - 1]), y_of(plot.y[i - 1]), x, y, colors::curve);
-    const Index radius = points * 12 <= area.width ? 3 : 0;
-    canvas.fill({std::lround(x) - radius, std::lround(y) - radius, 2 * radius + 1, 2 * radius + 1}, colors::curve);
-  }
+  const auto draw_curve = [&](const std::vector<double>& values, Color color) {
+    const Index points = std::min(std::ssize(plot.x), std::ssize(values));
+    for (Index i = 0; i < points; ++i) {
+      const double x = x_of(plot.x[i]), y = y_of(values[i]);
+      if (!std::isfinite(x + y)) continue;
+      if (i > 0) canvas.line(x_of(plot.x[i - 1]), y_of(values[i - 1]), x, y, color);
+      const Index radius = points * 12 <= area.width ? 3 : 0;
+      canvas.fill({std::lround(x) - radius, std::lround(y) - radius, 2 * radius + 1, 2 * radius + 1}, color);
+    }
+  };
+  draw_curve(plot.y, colors::curve);
+  draw_curve(plot.second_y, colors::mark);
+  canvas.text(area.right(), top - line - 8, plot.second_name, colors::mark, Align::right);
+  canvas.text(area.right() - (std::ssize(plot.second_name) + 2) * letter, top - line - 8, plot.first_name,
+              colors::curve, Align::right);
 }
 
 void write_plot(const Plot& plot, const std::string& path) {

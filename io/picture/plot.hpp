@@ -13,6 +13,8 @@ struct Plot {
   std::string title, x_label, y_label;
   std::vector<double> x, y;  // A point that is not finite leaves a gap.
   std::optional<double> marked_x;
+  std::vector<double> second_y;  // Another curve, in another colour.
+  std::string first_name, second_name;
 };
 
 // All of it, with its labels, lies in the box.

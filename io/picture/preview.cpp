@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/picture/captions.hpp"
-#include "io/picture/sweep_sheet.hpp"
+#include "io/picture/sheets.hpp"
 
 namespace hst {
 namespace {
@@ -16,12 +16,19 @@ struct Panel {
   PixelBox box;
 };
 
+std::string plane_label(const VolumeInfo& volume, Index plane) {
+  std::string label = concat(volume.scan ? "projection " : "slice ", volume.slice_numbers[plane]);
+  if (const auto& axis = volume.slice_axis)
+    label += concat(", ", axis->name, ' ', rounded_text(axis->values[plane], 4), ' ', axis->units);
+  return label;
+}
+
 }  // namespace
 
 void PreviewSink::begin(const VolumeInfo& volume) {
   output_.begin(volume);
   volume_ = volume;
-  if (!volume.sweep.empty()) return;
+  if (draws_sheet()) return;
   const Shape& shape = volume.shape;
   middle_ = {shape.planes / 2, shape.rows / 2, shape.columns / 2};
   block_ = ceil_div(std::max(shape.rows, shape.columns), largest_side);
@@ -48,7 +55,7 @@ void PreviewSink::keep(Index slice, Index row, std::span<const std::byte> sample
 
 void PreviewSink::write(Index slice, Range rows, std::span<const std::byte> samples) {
   output_.write(slice, rows, samples);
-  if (!volume_.sweep.empty()) return;
+  if (draws_sheet()) return;
   was_seen_[slice] = 1;
   for (Index row = rows.begin; row < rows.end; ++row)
     if (needs(slice, row))
@@ -74,6 +81,7 @@ void PreviewSink::read_the_rest(const Observer& observer) {
 
 Canvas PreviewSink::draw(const std::string& title, const Report& report, const Observer& observer) {
   if (!volume_.sweep.empty()) return draw_sweep_sheet(output_, title, report, observer);
+  if (volume_.series) return draw_series_sheet(output_, title, report, observer);
   read_the_rest(observer);
   return draw_planes(title, report);
 }
@@ -88,7 +96,7 @@ Canvas PreviewSink::draw_planes(const std::string& title, const Report& report) 
   const Region region = (volume_.settings ? volume_.settings->region : std::nullopt).value_or(Region{});
 
   std::vector<Panel> panels{{&at_slice_,
-                             concat("slice ", volume_.slice_numbers[middle_.planes]),
+                             plane_label(volume_, middle_.planes),
                              {picture_margin, heading_height + Canvas::line_height, width, height}}};
   // The sides of a thin volume go below its slice, and those of a thick one beside it.
   const auto add = [&](const Thumbnail& plane, const std::string& label, Index length) {
@@ -113,15 +121,15 @@ Canvas PreviewSink::draw_planes(const std::string& title, const Report& report) 
     values.insert(values.end(), panel.plane->pixels().begin(), panel.plane->pixels().end());
   }
   const Interval grey = grey_range(std::move(values));
-  Canvas canvas(right + picture_margin, bottom + grey_bar_height);
+  Canvas canvas(right + picture_margin, bottom + shifts_height(report) + grey_bar_height);
   const std::string voxel = volume_.voxel_size_um ? concat(" of ", rounded_text(*volume_.voxel_size_um, 4), " um") : "";
-  draw_heading(canvas, title,
-               concat(shape.planes, " x ", shape.rows, " x ", shape.columns, voxel, ", ", axis_text(report)));
+  draw_heading(canvas, title, concat(shape_text(volume_), voxel, ", ", axis_text(report)));
   for (const Panel& panel : panels) {
     canvas.text(panel.box.x, panel.box.y - Canvas::line_height, panel.label, colors::ink);
     canvas.image(panel.box, panel.plane->view(), grey);
     canvas.frame(panel.box, 1, colors::grid);
   }
+  draw_shifts(canvas, report);
   draw_grey_bar(canvas, grey, volume_.units);
   return canvas;
 }

@@ -25,10 +25,11 @@ class PreviewSink : public Sink {
   void finish() override { output_.finish(); }
   std::string checkpoint_folder() const override { return output_.checkpoint_folder(); }
 
-  // After finish(): the three planes, or the sheet of a sweep.
+  // After finish(): the three planes, or the sheet of a sweep or a series.
   Canvas draw(const std::string& title, const Report& report, const Observer& observer = {});
 
  private:
+  bool draws_sheet() const { return !volume_.sweep.empty() || volume_.series; }
   void keep(Index slice, Index row, std::span<const std::byte> samples);
   bool needs(Index slice, Index row) const;
   void read_the_rest(const Observer& observer);

@@ -24,7 +24,11 @@ Json or_null(const std::optional<T>& value) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json series_json(const ListedSeries& series) {
+double span_of_values(const std::vector<double>& values) {
+  return values.empty() ? 0 : std::ranges::max(values) - std::ranges::min(values);
+}
+
+Json listed_json(const ListedSeries& series) {
   return {{"pattern", series.pattern},
           {"files", series.files},
           {"role", name_of(series.role)},
@@ -65,6 +69,12 @@ Json survey_json(const ScanSurvey& survey) {
   json["center_row"] = or_null(info.center_row);
   json["likely_reversed"] = info.likely_reversed;
   json["pitch"] = or_null(info.pitch);
+  json["input"] = info.input ? Json(name_of(*info.input)) : Json();
+  json["duration_s"] = info.times_s.empty() ? Json() : Json(span_of_values(info.times_s));
+  json["row_axis"] = info.row_axis ? axis_json(*info.row_axis) : Json();
+  json["translations"] = Json::array();
+  for (const auto& [name, pixels] : info.translations)
+    json["translations"].push_back({{"name", name}, {"span_pixels", span_of_values(pixels)}});
   json["scanner_file"] = or_null(survey.scanner_file);
   json["flip_rows"] = survey.flip_rows;
   json["flip_columns"] = survey.flip_columns;
@@ -73,9 +83,10 @@ Json survey_json(const ScanSurvey& survey) {
   json["found_in"] = {{"projections", or_null(survey.projections_origin)},
                       {"flats", or_null(survey.flats_origin)},
                       {"darks", or_null(survey.darks_origin)},
-                      {"angles", or_null(survey.angles_origin)}};
+                      {"angles", or_null(survey.angles_origin)},
+                      {"times", or_null(survey.times_origin)}};
   json["series"] = Json::array();
-  for (const ListedSeries& series : survey.series) json["series"].push_back(series_json(series));
+  for (const ListedSeries& series : survey.series) json["series"].push_back(listed_json(series));
   json["files"] = survey.files;
   json["warnings"] = survey.warnings;
   json["problems"] = survey.problems;
@@ -145,6 +156,14 @@ void print_survey(const ScanSurvey& survey) {
   if (info.center_row) print_line("center row", to_text(*info.center_row));
   if (info.likely_reversed) print_line("rotation", "likely reverse");
   if (info.pitch) print_line("pitch", with_origin(quantity(info.pitch, "rows a turn"), survey.pitch_origin));
+  if (info.input) print_line("input", to_text(name_of(*info.input)));
+  if (!info.times_s.empty())
+    print_line("duration", with_origin(rounded_text(span_of_values(info.times_s), 3) + " s", survey.times_origin));
+  if (const auto& axis = info.row_axis)
+    print_line("row axis", concat(axis->name, " from ", rounded_text(axis->values.front(), 4), " to ",
+                                  rounded_text(axis->values.back(), 4), ' ', axis->units));
+  for (const auto& [name, pixels] : info.translations)
+    print_line("translation", with_origin(concat("over ", rounded_text(span_of_values(pixels), 2), " pixels"), name));
   for (const std::string& warning : survey.warnings) print_line("warning", warning);
   for (const std::string& problem : survey.problems) print_line("problem", problem);
 }

@@ -29,7 +29,7 @@ void add_image_options(CommandLine& line, IntegrationCall& call) {
 void run(int argc, const char* const* argv) {
   IntegrationCall call;
   std::optional<Interval> angles;
-  bool no_solid_angle = false, quiet = false;
+  bool no_solid_angle = false, snake = false, quiet = false;
   CommandLine line("hst-integrate", "Reduces each diffraction frame to intensity against scattering angle.",
                    "  hst-integrate frame.tif --poni setup.poni -o pattern.xy --unit 2th_deg --preview pattern.png\n"
                    "  hst-integrate run.h5::/frames --poni setup.poni -o patterns.h5 --mask mask.tif --dummy=-1\n"
@@ -45,7 +45,7 @@ void run(int argc, const char* const* argv) {
   line.group("Diffraction tomography");
   line.option(
       "--sinograms", "ANGLES,POSITIONS",
-      "Write a scan with a row for each bin, for hst-recon --input attenuation. The frames hold all "
+      "Write a scan with a row for each bin, for hst-recon. The frames hold all "
       "positions of the first angle, then those of the next.",
       [&](Text text) {
         const auto [turns, positions] = split_in_two(text, ',', "ANGLES,POSITIONS");
@@ -53,11 +53,18 @@ void run(int argc, const char* const* argv) {
       });
   line.option("--angles", "FROM:TO", "Of that scan, in degrees: evenly spread, without the end. Default: 0:180.",
               [&](Text text) { angles = parse_turn(text); });
+  line.flag("--snake", "The positions of every other angle run backwards, starting with the second.", snake);
+  line.option("--monitor", "FILE",
+              "Bring each frame to the mean beam, by a reading for each in a text file or FILE::/dataset.",
+              file_name(call.monitor));
   add_running_options(line, call, quiet);
   if (!line.parse(argc, argv)) return;
   if (no_solid_angle) call.options.azimuthal.solid_angle = false;
   call.options.check();
-  if (angles && !call.sinograms) throw UsageError("--angles needs --sinograms; add that, or leave it out");
+  for (const auto& [name, is_given] :
+       {std::pair{"--angles", angles.has_value()}, {"--snake", snake}, {"--monitor", !call.monitor.empty()}})
+    if (is_given && !call.sinograms) throw UsageError(concat(name, " needs --sinograms; add that, or leave it out"));
+  if (call.sinograms) call.sinograms->is_snake = snake;
   if (angles && call.sinograms) call.sinograms->angles_deg = *angles;
 
   const PatternsInfo info = integrate_file(call, console_observer("frames", quiet));

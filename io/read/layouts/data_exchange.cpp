@@ -4,7 +4,9 @@
 
 #include "engine/settings/parse.hpp"
 #include "io/read/layouts/aps_acquisition.hpp"
+#include "io/read/layouts/frame_times.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
+#include "io/read/layouts/processed_scan.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/open_dataset.hpp"
 
@@ -125,6 +127,8 @@ FoundScan read_data_exchange(const h5::Node& group) {
     read_physics(*instrument, group.has("/process/acquisition/rotation/range"), scan);
   if (const std::optional<h5::Node> detector = group.try_find("/measurement/instrument/detector"))
     add_pixel_masks(*detector, scan);
+  if (scan.projections.value.stack) read_processed_hdf5(group.at("data"), scan);
+  find_frame_times(group, {"", "/defaults/", "/process/acquisition/", "/measurement/instrument/detector/"}, scan, log);
   find_tracks(group, {".", "/measurement", "/defaults", "/process/acquisition"}, 3, scan, log);
   return scan;
 }

@@ -3,8 +3,10 @@
 
 #include "engine/settings/parse.hpp"
 #include "io/read/layouts/find_scanner.hpp"
+#include "io/read/layouts/frame_times.hpp"
 #include "io/read/layouts/named_frames.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
+#include "io/read/layouts/processed_scan.hpp"
 #include "io/read/layouts/tracks.hpp"
 #include "io/read/layouts/values.hpp"
 #include "io/read/storage/open_dataset.hpp"
@@ -109,6 +111,8 @@ FoundScan read_named_dataset(const h5::Node& root, const std::string& path) {
       for (const char* name : {"theta", "rotation_angle", "angles"})
         if (scan.angles.value.values.empty() && group.has(name)) scan.angles.value = read_angles(group.at(name), scan);
   });
+  if (dataset.is_dataset()) read_processed_hdf5(dataset, scan);
+  find_frame_times(root, {frames.folder + '/'}, scan);
   find_tracks(root, {frames.folder}, 0, scan);
   return scan;
 }

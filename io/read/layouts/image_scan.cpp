@@ -6,6 +6,7 @@
 #include "io/base/paths.hpp"
 #include "io/read/folders/places.hpp"
 #include "io/read/input/name_parts.hpp"
+#include "io/read/layouts/processed_scan.hpp"
 #include "io/read/storage/image_file.hpp"
 
 namespace hst {
@@ -151,6 +152,7 @@ class FolderReader {
       check_stacks_follow(files, references, scan_.warnings);
     if (files.planes[0].size() == 1) scan_.exposures = files.series.exposures;
     scan_.projections.value = Series::all_of(joined.stack);
+    read_processed_image(files.series.first(), scan_);
     scan_.projection_files = std::make_shared<const ProjectionFiles>(std::move(files));
   }
 
@@ -185,8 +187,10 @@ class FolderReader {
 FoundScan read_image_scan(const InputName& input, const Settings& settings) {
   if (input.format != Format::image) return FolderReader(input, settings).read();
   const StackPtr stack = open_image(input.file);
-  return {.layout = stack->info().storage,
-          .projections = {Series::all_of(stack->info().single_image ? transposed(stack) : stack)}};
+  FoundScan scan{.layout = stack->info().storage,
+                 .projections = {Series::all_of(stack->info().single_image ? transposed(stack) : stack)}};
+  read_processed_image(input.file, scan);
+  return scan;
 }
 
 Series read_image_frames(const InputName& input, const Observer& observer) {

@@ -70,10 +70,12 @@ struct FoundScan {
   Index keyed_frames = 0;  // Where one stack holds all kinds of frames, how many it should have.
   Index exposures = 1;     // At each angle, if the frames are stored as [angle, exposure, row, column].
   AnglePlan angle_plan;
-  Track monitor;
+  Track monitor, times;  // Times are in seconds.
+  std::optional<InputKind> input;
+  std::optional<RowAxis> row_axis;
   std::vector<Track> motions;
   std::vector<ScanInfo::Translation> translations;  // Of the final projections; settle_motion() fills them in.
-  std::string_view upward_axes = "y";  // Those that may be the rotation axis.
+  std::string_view upward_axes = "y";               // Those that may be the rotation axis.
   std::optional<double> pitch;
   std::string pitch_origin;  // Without a pitch, what calls the scan helical.
   std::vector<StackPtr> masks;

@@ -4,6 +4,7 @@
 
 #include "engine/settings/parse.hpp"
 #include "io/read/layouts/flips.hpp"
+#include "io/read/layouts/frame_times.hpp"
 #include "io/read/layouts/named_frames.hpp"
 #include "io/read/layouts/pixel_mask.hpp"
 #include "io/read/layouts/tracks.hpp"
@@ -145,6 +146,10 @@ FoundScan read_entry(const h5::Node& entry, std::string layout, const std::strin
   // Diamond's tomo_entry links only to some of what the entry around it has recorded.
   if (entry.base_name() == "tomo_entry") groups.push_back(entry.path().substr(0, entry.path().rfind('/') + 1));
   find_tracks(entry, groups, 3, scan);
+  std::vector<std::string> clocks{detector, plot};
+  for (const char* clock : {"/instrument/actualTime/", "/instrument/NDAttributes/"})
+    for (const std::string& group : groups) clocks.push_back(group + clock);
+  find_frame_times(entry, clocks, scan);
   warn_of_unused_control(entry, scan);
   return scan;
 }

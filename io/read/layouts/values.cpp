@@ -28,7 +28,10 @@ constexpr Unit metres[] = {
 constexpr Unit kiloelectronvolts[] = {{"kev|kiloelectron_volt|kiloelectronvolt", 1},
                                       {"ev|electron_volt|electronvolt", 1e-3},
                                       {"j|joule", 1 / 1.602176634e-16}};
-constexpr Unit times_in_seconds[] = {{"s|sec|second|seconds", 1}, {"ms|msec|millisecond|milliseconds", 1e-3}};
+constexpr Unit times_in_seconds[] = {{"s|sec|second|seconds", 1},
+                                     {"ms|msec|millisecond|milliseconds", 1e-3},
+                                     {"us|\xc2\xb5s|\xce\xbcs|microsecond|microseconds", 1e-6},
+                                     {"ns|nanosecond|nanoseconds", 1e-9}};
 
 std::optional<double> size_of_unit(std::string_view name, std::span<const Unit> units) {
   for (const Unit& unit : units)
@@ -114,6 +117,8 @@ std::optional<double> micrometres_in(std::string_view unit) {
   const std::optional<double> size = size_of_unit(unit, metres);
   return size ? std::optional(*size * 1e6) : std::nullopt;
 }
+
+std::optional<double> seconds_in(std::string_view unit) { return size_of_unit(unit, times_in_seconds); }
 
 std::optional<double> typical(std::vector<double> values) {
   std::erase_if(values, [](double value) { return !std::isfinite(value); });

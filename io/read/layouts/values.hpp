@@ -21,6 +21,9 @@ std::vector<double> each_repeated(const std::vector<double>& values, Index times
 // Empty if it is no unit of length.
 std::optional<double> micrometres_in(std::string_view unit);
 
+// Empty if it is no unit of time.
+std::optional<double> seconds_in(std::string_view unit);
+
 // The median of the finite values.
 std::optional<double> typical(std::vector<double> values);
 

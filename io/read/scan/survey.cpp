@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/settings/parse.hpp"
+#include "engine/settings/table.hpp"
 #include "io/read/layouts/motion.hpp"
 #include "io/read/scan/bad_pixels.hpp"
 #include "io/read/scan/file_scan.hpp"
@@ -19,7 +21,7 @@ using References = Part<std::vector<Series>>;
 class Surveyor {
  public:
   Surveyor(const std::string& name, const Settings& settings)
-      : name_(name), settings_(settings), scan_(find_named_scan(name, settings)) {}
+      : name_(name), settings_(settings), scan_(find_named_scan(name, settings)), input_(settings.input) {}
 
   ScanSurvey survey() && {
     apply_settings();
@@ -29,7 +31,7 @@ class Surveyor {
     if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { settle_angles(); });
     check_references(scan_.flats, "flats");
     check_references(scan_.darks, "darks");
-    if (settings_.input == InputKind::counts) require_references();
+    if (input_ == InputKind::counts) require_references();
     if (scan_.projections.problem.empty())
       replace(bad_pixels_, "--bad-pixels", [&] { bad_pixels_.value = find_bad_pixels(settings_.bad_pixels, scan_); });
     settle_motion(result_.info.angles_deg, settings_, scan_);
@@ -48,10 +50,23 @@ class Surveyor {
     if (!part.problem.empty()) part.problem = concat(option, ": ", part.problem);
   }
 
+  // Flats that the user names make the frames counts, whatever the scan says.
+  void take_stated_input() {
+    if (!scan_.input || !settings_.flats.empty()) return;
+    if (input_ == InputKind::counts) input_ = *scan_.input;
+    if (input_ != *scan_.input)
+      scan_.warnings.push_back(
+          concat(name_, " says that it holds ", name_of(*scan_.input), ", but is taken as --input ", name_of(input_)));
+  }
+
   void apply_settings() {
-    if (settings_.input != InputKind::counts) {
+    take_stated_input();
+    if (input_ != InputKind::counts) {
       if (!settings_.flats.empty() || !settings_.darks.empty())
-        throw UsageError("--flats and --darks correct counts; leave them out, or use --input counts");
+        throw UsageError(
+            settings_.input == InputKind::counts
+                ? concat("--darks corrects counts, but ", name_, " holds ", name_of(input_), "; leave it out")
+                : "--flats and --darks correct counts; leave them out, or use --input counts");
       scan_.flats = scan_.darks = {};
     }
     if (!settings_.flats.empty())
@@ -105,7 +120,7 @@ class Surveyor {
     Series present = projections();
     std::string cause;
     // Line integrals can be all zero.
-    const std::vector<bool> missing = remove_missing(present, settings_.input != InputKind::attenuation, cause);
+    const std::vector<bool> missing = remove_missing(present, input_ != InputKind::attenuation, cause);
     result_.missing_projections = std::ranges::count(missing, true);
     if (result_.missing_projections == 0) return;
     report_missing(scan_.projections, present.stack->info().name, "projections", result_.missing_projections,
@@ -214,6 +229,13 @@ class Surveyor {
     result_.info.monitor = std::move(monitor);
   }
 
+  void describe_times() {
+    const std::vector<double> times = scan_.times.at(projections());
+    if (times.empty() || !std::ranges::all_of(times, [](double time) { return std::isfinite(time); })) return;
+    result_.info.times_s = times;
+    result_.times_origin = scan_.times.name;
+  }
+
   void describe() {
     ScanInfo& info = result_.info;
     info.name = name_;
@@ -239,6 +261,9 @@ class Surveyor {
       result_.darks_origin = describe_series(series);
     }
     describe_monitor();
+    describe_times();
+    info.input = scan_.input;
+    info.row_axis = scan_.row_axis;
     info.bad_pixels = std::move(bad_pixels_.value);
     info.pixel_size_um = scan_.pixel_size_um;
     info.energy_kev = scan_.energy_kev;
@@ -269,11 +294,16 @@ class Surveyor {
   const std::string& name_;
   const Settings& settings_;
   FoundScan scan_;
+  InputKind input_;
   Part<std::vector<Index>> bad_pixels_;
   ScanSurvey result_;
 };
 
 }  // namespace
+
+std::string_view name_of(InputKind kind) {
+  return split(find_setting("input").values, '|').at(static_cast<std::size_t>(kind));
+}
 
 ScanSurvey survey_scan(const std::string& name, const Settings& settings) { return Surveyor(name, settings).survey(); }
 

@@ -14,7 +14,7 @@ struct ScanSurvey {
   std::string layout;
   ScanInfo info;  // Rows and columns are 0 if the frames cannot be opened.
   std::string storage, compression;
-  std::string projections_origin, flats_origin, darks_origin, angles_origin, pitch_origin;
+  std::string projections_origin, flats_origin, darks_origin, angles_origin, pitch_origin, times_origin;
   std::string scanner_file;  // Of a laboratory scanner.
   bool flip_rows = false, flip_columns = false;
   Index missing_projections = 0;
@@ -24,6 +24,8 @@ struct ScanSurvey {
   std::vector<std::string> warnings;
   std::unique_ptr<FileScan> scan;  // Only if there is no problem.
 };
+
+std::string_view name_of(InputKind kind);
 
 // Throws only if it finds no scan at all, or a setting is malformed.
 ScanSurvey survey_scan(const std::string& name, const Settings& settings);

@@ -16,6 +16,9 @@ std::optional<std::string_view> image_format_of(const File& file);
 // Each page or frame is a plane.
 StackPtr open_image(const std::string& file);
 
+// The DocumentName of a TIFF, where hst keeps its record. Empty for any other file.
+std::string document_name_in(const std::string& file);
+
 struct ImageInSeries {
   std::string file;
   Index missing_before = 0;  // Files that should stand between the previous one and this.

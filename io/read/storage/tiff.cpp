@@ -372,6 +372,11 @@ bool starts_like_tiff(std::string_view start) {
                              [&](std::string_view signature) { return start.starts_with(signature); });
 }
 
+std::string document_name_in(const std::string& file) {
+  const File opened(file, File::Mode::read);
+  return starts_like_tiff(text_at(opened, 0, 4)) ? std::string(TiffReader(opened).text(TIFFTAG_DOCUMENTNAME)) : "";
+}
+
 OpenedImage open_tiff(File file) {
   PageChain chain(file);
   return std::move(chain).into_image(std::move(file));

@@ -32,7 +32,8 @@ struct StoredFile {
   Index bytes = 0;  // At least.
 };
 
-// One volume in one format. Call create() or open() first; then many threads may write and read at once.
+// One volume or series in one format. Slices count through all volumes.
+// Call create() or open() first; then many threads may write and read at once.
 class Store {
  public:
   virtual ~Store() = default;
@@ -58,11 +59,13 @@ class Store {
   virtual std::vector<StoredFile> completing_files() const { return {}; }
 };
 
-// All slices, cut after every `length`.
+// All slices, with each volume cut after every `length`.
 inline std::vector<Range> blocks_of(const VolumeInfo& volume, Index length) {
-  std::vector<Range> blocks(ceil_div(volume.shape.planes, length));
-  for (Index number = 0; number < std::ssize(blocks); ++number)
-    blocks[number] = Range{0, volume.shape.planes}.piece(number, length);
+  const Range slices{0, volume.slices_a_volume()};
+  std::vector<Range> blocks;
+  for (Index first = 0; first < volume.shape.planes; first += slices.size())
+    for (Index number = 0; number * length < slices.size(); ++number)
+      blocks.push_back(slices.piece(number, length).shifted(first));
   return blocks;
 }
 
@@ -72,20 +75,27 @@ std::unique_ptr<Store> make_store(const StoreRequest& request) {
 }
 
 struct OutputFormat {
-  bool is_folder;
+  // Numbered files lie beside the output's name, which none of them has. Until they are whole, they are in a folder.
+  enum class Form { file, folder, numbered_files } form;
   std::unique_ptr<Store> (*make_store)(const StoreRequest& request);
 
   // The record of the output at `path`; empty if hst did not write it.
   std::string (*record_of)(const std::string& path);
 
-  // What hst wrote of the output at `path`: the parts beside a file, or the files in a folder and the folders in it
-  // that hold nothing else. Those that make it look whole come first. Another program's volume there is a UsageError.
+  // What hst wrote of the output at `path`: the parts beside a file, the numbered files, or the files in a folder and
+  // the folders in it that hold nothing else. Those that make it look whole come first. Another program's volume there
+  // is a UsageError.
   std::vector<std::string> (*own_files)(const std::string& path);
+
+  bool is_folder() const { return form == Form::folder; }
 };
 
-extern const OutputFormat nexus_format, tiff_format, tiff_series_format, zarr_format;
+extern const OutputFormat nexus_format, tiff_format, numbered_tiff_format, tiff_folder_format, zarr_format;
 
 // The name of the folder that holds the parts of the output at `path`.
 std::string parts_folder_name(const std::string& path);
+
+// Of the output at `path`: "out.tif" and "0007" give "out_0007.tif".
+std::string numbered_file(const std::string& path, std::string_view number);
 
 }  // namespace hst

@@ -14,60 +14,92 @@ namespace {
 // A file takes writes from one thread at a time, so a large volume needs about as many files as there are writers.
 constexpr Index default_parts = 16, bytes_worth_parts = 512 * mib, most_parts = 256;
 
-// Each process gets a block of slices. Neighbouring slices are written at the same time, so those of a block are dealt
-// out in turn to its parts.
-std::vector<Steps> lay_out_parts(const StoreRequest& request) {
+// Piece `number` of `pieces` that are as equal as can be.
+Range even_piece(Index all, Index number, Index pieces) { return {all * number / pieces, all * (number + 1) / pieces}; }
+
+// Every `step`th of the range, from its member `number` on.
+Steps dealt(Range range, Index number, Index step) {
+  return {range.begin + number, ceil_div(range.size() - number, step), step};
+}
+
+struct Block {
+  Range volumes, slices;
+};
+
+// Whole volumes for each process, or if those are too few, some slices of one.
+std::vector<Block> blocks_for_writers(const VolumeInfo& volume, Index writers) {
   constexpr Index usual_slab = 64;
-  const Index planes = request.volume.shape.planes, blocks = std::min(request.writers, planes);
-  const bool is_large = planes * request.volume.slice_bytes() > bytes_worth_parts;
-  const Index wanted = request.parts.value_or(is_large ? std::min(default_parts * blocks, most_parts) : 1);
-  const Index unit = planes >= blocks * usual_slab ? usual_slab : 1, units = ceil_div(planes, unit);
-  std::vector<Steps> parts;
-  for (Index block = 0; block < blocks; ++block) {
-    const auto share_of = [&](Index all) { return Range{all * block / blocks, all * (block + 1) / blocks}; };
-    const Range slices = Range{share_of(units).begin * unit, share_of(units).end * unit}.within({0, planes});
-    const Index count = std::clamp<Index>(share_of(wanted).size(), 1, slices.size());
-    for (Index part = 0; part < count; ++part)
-      parts.push_back({slices.begin + part, ceil_div(slices.size() - part, count), count});
+  const Index depth = volume.slices_a_volume(), groups = std::min(writers, volume.volumes());
+  const Index cuts = std::min(writers / groups, depth);
+  const Index unit = depth >= cuts * usual_slab ? usual_slab : 1;
+  std::vector<Block> blocks;
+  for (Index group = 0; group < groups; ++group)
+    for (Index cut = 0; cut < cuts; ++cut) {
+      const Range units = even_piece(ceil_div(depth, unit), cut, cuts);
+      blocks.push_back({even_piece(volume.volumes(), group, groups),
+                        Range{units.begin * unit, units.end * unit}.within({0, depth})});
+    }
+  return blocks;
+}
+
+// Neighbouring slices are written at the same time, so those of a block are dealt out in turn to its parts. So are its
+// volumes, if they are thin.
+std::vector<PartShare> lay_out_parts(const StoreRequest& request) {
+  const std::vector<Block> blocks = blocks_for_writers(request.volume, request.writers);
+  const bool is_large = request.volume.shape.planes * request.volume.slice_bytes() > bytes_worth_parts;
+  const Index wanted = request.parts.value_or(is_large ? std::min(default_parts * std::ssize(blocks), most_parts) : 1);
+  std::vector<PartShare> parts;
+  for (Index number = 0; number < std::ssize(blocks); ++number) {
+    const auto& [volumes, slices] = blocks[number];
+    const Index count = even_piece(wanted, number, std::ssize(blocks)).size();
+    const Index by_slice = std::clamp<Index>(count, 1, slices.size());
+    const Index by_volume = std::clamp<Index>(count / by_slice, 1, volumes.size());
+    for (Index part = 0; part < by_volume * by_slice; ++part)
+      parts.push_back({dealt(volumes, part / by_slice, by_volume), dealt(slices, part % by_slice, by_slice)});
   }
   return parts;
 }
 
+bool lies_within(const Steps& steps, Index size) {
+  return steps.first >= 0 && steps.count >= 1 && steps.step >= 1 &&
+         std::max({steps.first, steps.count, steps.step}) <= size && steps.last() < size;
+}
+
 class NexusStore : public Store {
  public:
-  explicit NexusStore(StoreRequest request) : request_(std::move(request)) {}
+  explicit NexusStore(StoreRequest request) : request_(std::move(request)), depth_(request_.volume.slices_a_volume()) {}
 
   Index bytes() const override {
-    return request_.volume.shape.planes * request_.volume.slice_bytes() +
+    return request_.volume.shape.planes * request_.volume.slice_bytes() + 2 * std::ssize(request_.record) +
            (std::ssize(lay_out_parts(request_)) + 1) * 32 * kib;
   }
 
   void create() override {
     std::vector<NexusPart> parts;
-    if (const std::vector<Steps> layout = lay_out_parts(request_); layout.size() > 1) {
+    if (const std::vector<PartShare> layout = lay_out_parts(request_); layout.size() > 1) {
       paths::make_folder(concat(paths::folder_of(request_.path), '/', request_.parts_folder));
       // With names of its own, no master ever reads the parts of another run.
       const std::uint32_t run = std::random_device()();
-      for (const Steps& slices : layout)
-        parts.push_back({fmt::format("{}/{:08x}_{:03}.h5", request_.parts_folder, run, parts.size()), slices});
+      for (const PartShare& share : layout)
+        parts.push_back({fmt::format("{}/{:08x}_{:03}.h5", request_.parts_folder, run, parts.size()), share});
     }
     create_nexus(request_, parts);
     open(File::Mode::update);
   }
 
   void open(File::Mode mode) override {
-    const Index planes = request_.volume.shape.planes;
-    part_numbers_.assign(planes, -1);
-    for (const auto& [path, offset, slices] : nexus_blocks(request_.path, planes)) {
-      if (slices.first < 0 || slices.count < 1 || slices.step < 1 ||
-          std::max({slices.first, slices.count, slices.step}) > planes || slices.last() >= planes)
+    part_numbers_.assign(request_.volume.shape.planes, -1);
+    for (const auto& [path, offset, share] : nexus_blocks(request_.path, request_.volume)) {
+      const auto& [volumes, slices] = share;
+      if (!lies_within(volumes, request_.volume.volumes()) || !lies_within(slices, depth_))
         throw Error(path + " is damaged");
       // The master names its parts' folder, so under another name it would lose them.
       if (mode != File::Mode::read && path != request_.path &&
           paths::name_of(paths::folder_of(path)) != request_.parts_folder)
         throw Error("it was begun under another name");
-      for (Index i = 0; i < slices.count; ++i) part_numbers_[slices[i]] = std::ssize(parts_);
-      parts_.push_back({File(path, mode), offset, slices});
+      for (Index t = 0; t < volumes.count; ++t)
+        for (Index i = 0; i < slices.count; ++i) part_numbers_[volumes[t] * depth_ + slices[i]] = std::ssize(parts_);
+      parts_.push_back({File(path, mode), offset, volumes, slices});
     }
     if (std::count(part_numbers_.begin(), part_numbers_.end(), -1) > 0) throw Error(request_.path + " is damaged");
   }
@@ -82,9 +114,12 @@ class NexusStore : public Store {
 
   std::vector<StoredFile> files_of(Range slices) const override {
     std::vector<StoredFile> files{{request_.path}};
-    for (Index slice = slices.begin; slice < slices.end; ++slice)
-      if (const Part& part = part_of(slice); slice == part.slices.last() || slice + part.slices.step >= slices.end)
-        files.push_back({part.file.path(), offset_of(slice, request_.volume.shape.rows)});
+    std::vector<bool> is_listed(parts_.size());
+    for (Index slice = slices.end - 1; slice >= slices.begin; --slice) {
+      if (is_listed[part_numbers_[slice]]) continue;
+      is_listed[part_numbers_[slice]] = true;
+      files.push_back({part_of(slice).file.path(), offset_of(slice, request_.volume.shape.rows)});
+    }
     return files;
   }
 
@@ -92,7 +127,8 @@ class NexusStore : public Store {
     std::vector<Range> blocks;
     for (Index slice = 0; slice < request_.volume.shape.planes; ++slice) {
       if (blocks.empty() || slice == blocks.back().end) blocks.push_back({slice, slice});
-      blocks.back().end = std::max(blocks.back().end, part_of(slice).slices.last() + 1);
+      const Part& part = part_of(slice);
+      blocks.back().end = std::max(blocks.back().end, part.volumes.last() * depth_ + part.slices.last() + 1);
     }
     return blocks;
   }
@@ -101,7 +137,7 @@ class NexusStore : public Store {
   struct Part {
     File file;
     Index offset;
-    Steps slices;
+    Steps volumes, slices;
   };
 
   const Part& part_of(Index slice) const { return parts_[part_numbers_[slice]]; }
@@ -109,11 +145,13 @@ class NexusStore : public Store {
   Index offset_of(Index slice, Index row) const {
     const VolumeInfo& volume = request_.volume;
     const Part& part = part_of(slice);
-    return part.offset + (slice - part.slices.first) / part.slices.step * volume.slice_bytes() +
-           row * volume.row_bytes();
+    const Index plane = (slice / depth_ - part.volumes.first) / part.volumes.step * part.slices.count +
+                        (slice % depth_ - part.slices.first) / part.slices.step;
+    return part.offset + plane * volume.slice_bytes() + row * volume.row_bytes();
   }
 
   StoreRequest request_;
+  Index depth_;
   std::vector<Part> parts_;
   std::vector<Index> part_numbers_;  // For each slice.
 };
@@ -130,7 +168,7 @@ std::vector<std::string> own_parts(const std::string& path) {
 
 }  // namespace
 
-const OutputFormat nexus_format{false, make_store<NexusStore>, nexus_record, own_parts};
+const OutputFormat nexus_format{OutputFormat::Form::file, make_store<NexusStore>, nexus_record, own_parts};
 
 std::string parts_folder_name(const std::string& path) { return paths::stem_of(path) + "_parts"; }
 

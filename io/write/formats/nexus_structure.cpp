@@ -4,11 +4,11 @@
 #include <ctime>
 #include <limits>
 
-#include "engine/settings/table.hpp"
 #include "hst/reconstruct.hpp"
 #include "io/base/config.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/formats/hdf5_writing.hpp"
+#include "io/write/formats/nexus_axes.hpp"
 #include "io/write/record/record.hpp"
 
 namespace hst {
@@ -33,16 +33,22 @@ std::string time_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &calendar))};
 }
 
+PartShare all_of(const VolumeInfo& volume) { return {{0, volume.volumes()}, {0, volume.slices_a_volume()}}; }
+
 class NexusWriter {
  public:
   explicit NexusWriter(const StoreRequest& request) : request_(request), volume_(request.volume), h5_(request.name) {}
 
-  void write_part(const std::string& path, const Steps& slices) const {
+  void write_part(const std::string& path, const PartShare& share) const {
     Handle file = h5_.file(path);
     {
-      const Handle samples = create_samples(file, part_path, sizes(slices.count), contiguous());
-      h5_.attribute(samples, "first_slice", slices.first);
-      h5_.attribute(samples, "slice_step", slices.step);
+      const Handle samples = create_samples(file, part_path, sizes(share), contiguous());
+      h5_.attribute(samples, "first_slice", share.slices.first);
+      h5_.attribute(samples, "slice_step", share.slices.step);
+      if (volume_.series) {
+        h5_.attribute(samples, "first_volume", share.volumes.first);
+        h5_.attribute(samples, "volume_step", share.volumes.step);
+      }
     }
     h5_.close(file);
   }
@@ -55,15 +61,22 @@ class NexusWriter {
       h5_.attribute(entry, "default", "data");
       write_process(h5_.group(entry, "process", "NXprocess"));
       write_data(h5_.group(entry, "data", "NXdata"), parts);
+      if (volume_.scan) write_data_exchange(h5_, file, volume_path, *volume_.scan);
     }
     h5_.close(file);
   }
 
  private:
-  std::vector<hsize_t> sizes(Index planes) const {
-    std::vector<hsize_t> sizes{narrow<hsize_t>(volume_.shape.rows), narrow<hsize_t>(volume_.shape.columns)};
-    if (!request_.single_image) sizes.insert(sizes.begin(), narrow<hsize_t>(planes));
-    return sizes;
+  // For the dimensions that the data have.
+  std::vector<hsize_t> along(Index volumes, Index slices, Index rows, Index columns) const {
+    std::vector<hsize_t> list{narrow<hsize_t>(rows), narrow<hsize_t>(columns)};
+    if (!request_.single_image) list.insert(list.begin(), narrow<hsize_t>(slices));
+    if (volume_.series) list.insert(list.begin(), narrow<hsize_t>(volumes));
+    return list;
+  }
+
+  std::vector<hsize_t> sizes(const PartShare& share) const {
+    return along(share.volumes.count, share.slices.count, volume_.shape.rows, volume_.shape.columns);
   }
 
   Handle create_samples(const Handle& parent, const char* name, const std::vector<hsize_t>& extent,
@@ -84,22 +97,24 @@ class NexusWriter {
     // HDF5 reads a lost part as the fill value, so that must not look like air.
     const float not_a_number = std::numeric_limits<float>::quiet_NaN();
     if (!is_integer(volume_.type)) h5_.check(H5Pset_fill_value(layout.get(), H5T_NATIVE_FLOAT, &not_a_number));
-    const Handle whole = h5_.space(sizes(volume_.shape.planes));
-    for (const auto& [path, slices] : parts) {
-      const hsize_t start[] = {narrow<hsize_t>(slices.first), 0, 0}, stride[] = {narrow<hsize_t>(slices.step), 1, 1};
-      const hsize_t count[] = {narrow<hsize_t>(slices.count), 1, 1};
-      h5_.check(H5Sselect_hyperslab(whole.get(), H5S_SELECT_SET, start, stride, count, sizes(1).data()));
+    const Handle whole = h5_.space(sizes(all_of(volume_)));
+    for (const auto& [path, share] : parts) {
+      const auto& [volumes, slices] = share;
+      h5_.check(H5Sselect_hyperslab(whole.get(), H5S_SELECT_SET, along(volumes.first, slices.first, 0, 0).data(),
+                                    along(volumes.step, slices.step, 1, 1).data(),
+                                    along(volumes.count, slices.count, 1, 1).data(),
+                                    along(1, 1, volume_.shape.rows, volume_.shape.columns).data()));
       h5_.check(H5Pset_virtual(layout.get(), whole.get(), replace_all(path, "%", "%%").c_str(), part_path,
-                               h5_.space(sizes(slices.count)).get()));
+                               h5_.space(sizes(share)).get()));
     }
     return layout;
   }
 
   void write_data(const Handle& group, const std::vector<NexusPart>& parts) const {
     h5_.attribute(group, "signal", "data");
-    write_axes(group);
+    write_axes(h5_, group, volume_, request_.single_image);
     const Handle data =
-        create_samples(group, "data", sizes(volume_.shape.planes), parts.empty() ? contiguous() : over_parts(parts));
+        create_samples(group, "data", sizes(all_of(volume_)), parts.empty() ? contiguous() : over_parts(parts));
     h5_.attribute(data, "interpretation", "image");
     if (!volume_.units.empty()) h5_.attribute(data, "units", volume_.units);
     if (volume_.scale) {
@@ -109,27 +124,15 @@ class NexusWriter {
       h5_.dataset(group, "data_scaling_factor", volume_.scale->factor);
       h5_.dataset(group, "data_offset", volume_.scale->offset / volume_.scale->factor);
     }
+    if (volume_.scan) {
+      h5_.attribute(data, "axes", "theta:y:x");
+      h5_.attribute(data, "input", "attenuation");
+    }
     if (const auto size = volume_.voxel_size_um) {
       h5_.attribute(data, "voxel_size_um", *size);
       // The name that Fiji and ilastik know.
       h5_.attribute(data, "element_size_um", std::vector{*size * volume_.slice_numbers.step, *size, *size});
     }
-  }
-
-  void write_axes(const Handle& group) const {
-    std::vector<const char*> axes(request_.single_image ? 2 : 3, ".");
-    if (!volume_.sweep.empty()) {
-      const Handle sweep = h5_.dataset(group, axes[0] = "sweep", volume_.sweep);
-      h5_.attribute(sweep, "long_name", swept_name(volume_));
-      h5_.attribute(sweep, "units",
-                    std::array{"pixel", "degree", "degree", "pixel", "m"}.at(
-                        static_cast<std::size_t>(volume_.settings->sweep->parameter)));
-    } else if (volume_.settings && !request_.single_image) {
-      std::vector<double> numbers(volume_.shape.planes);
-      for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = static_cast<double>(volume_.slice_numbers[i]);
-      h5_.dataset(group, axes[0] = "slice", numbers);
-    }
-    h5_.attribute(group, "axes", axes);
   }
 
   void write_process(const Handle& group) const {
@@ -171,7 +174,7 @@ Index offset_in(const std::string& path, const OpenDataset& opened) {
   return static_cast<Index>(offset);
 }
 
-SampleBlock block_of_part(const std::string& path) {
+SampleBlock block_of_part(const std::string& path, bool is_series) {
   const OpenDataset opened(path, part_path);
   const auto number = [&](const char* name) {
     const Handle attribute(H5Aopen(opened.dataset.get(), name, H5P_DEFAULT), opened.what);
@@ -184,7 +187,10 @@ SampleBlock block_of_part(const std::string& path) {
   const Handle space(H5Dget_space(opened.dataset.get()), opened.what);
   std::array<hsize_t, H5S_MAX_RANK> extent{};
   h5::check(H5Sget_simple_extent_dims(space.get(), extent.data(), nullptr), opened.what);
-  return {path, offset_in(path, opened), {number("first_slice"), static_cast<Index>(extent[0]), number("slice_step")}};
+  const Steps slices{number("first_slice"), static_cast<Index>(extent[is_series ? 1 : 0]), number("slice_step")};
+  const Steps volumes =
+      is_series ? Steps{number("first_volume"), static_cast<Index>(extent[0]), number("volume_step")} : Steps{0, 1};
+  return {path, offset_in(path, opened), {volumes, slices}};
 }
 
 }  // namespace
@@ -192,14 +198,14 @@ SampleBlock block_of_part(const std::string& path) {
 void create_nexus(const StoreRequest& request, const std::vector<NexusPart>& parts) {
   const NexusWriter writer(request);
   for (const NexusPart& part : parts)
-    writer.write_part(concat(paths::folder_of(request.path), '/', part.path), part.slices);
+    writer.write_part(concat(paths::folder_of(request.path), '/', part.path), part.share);
   writer.write_master(parts);
 }
 
-std::vector<SampleBlock> nexus_blocks(const std::string& master, Index planes) {
+std::vector<SampleBlock> nexus_blocks(const std::string& master, const VolumeInfo& volume) {
   std::vector<SampleBlock> blocks;
-  for (const std::string& part : nexus_parts(master)) blocks.push_back(block_of_part(part));
-  if (blocks.empty()) blocks.push_back({master, offset_in(master, OpenDataset(master, volume_path)), {0, planes}});
+  for (const std::string& part : nexus_parts(master)) blocks.push_back(block_of_part(part, volume.series.has_value()));
+  if (blocks.empty()) blocks.push_back({master, offset_in(master, OpenDataset(master, volume_path)), all_of(volume)});
   return blocks;
 }
 

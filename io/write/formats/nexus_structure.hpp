@@ -8,9 +8,14 @@
 
 namespace hst {
 
+// These slices of each of these volumes.
+struct PartShare {
+  Steps volumes, slices;
+};
+
 struct NexusPart {
   std::string path;  // From the master's folder.
-  Steps slices;
+  PartShare share;
 };
 
 // Makes the master and the parts. Without parts, the master holds the samples.
@@ -19,11 +24,11 @@ void create_nexus(const StoreRequest& request, const std::vector<NexusPart>& par
 struct SampleBlock {
   std::string path;
   Index offset = 0;  // Of the first sample.
-  Steps slices;
+  PartShare share;
 };
 
 // Where the samples of each part lie, or those of a single file.
-std::vector<SampleBlock> nexus_blocks(const std::string& master, Index planes);
+std::vector<SampleBlock> nexus_blocks(const std::string& master, const VolumeInfo& volume);
 
 std::vector<std::string> nexus_parts(const std::string& master);
 

@@ -1,6 +1,5 @@
 // OME-Zarr 0.4, with a pyramid of halved resolutions.
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -9,6 +8,7 @@
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/formats/format.hpp"
+#include "io/write/formats/zarr_axes.hpp"
 #include "io/write/formats/zarr_level.hpp"
 #include "io/write/record/record.hpp"
 
@@ -23,10 +23,22 @@ std::string zarr_dtype(SampleType type) {
 
 // Only a solid is halved along its slices too. The values of a sweep, far-apart slices and frames that are no volume do
 // not average into anything.
-std::vector<ZarrLevel> pyramid_in(const std::string& folder, Shape shape, SampleType type, bool is_solid) {
+bool is_of_solid(const Json& record) {
+  return record.contains("settings") && record.at("slice_step") == 1 && !record.contains("sweep") &&
+         !record.contains("slice_axis") && !record.contains("projections");
+}
+
+// None if the record has no believable shape.
+std::vector<ZarrLevel> pyramid_in(const std::string& folder, const Json& record, SampleType type) {
+  const auto sizes = record.at("shape").get<std::vector<Index>>();
+  if (sizes.size() < 3 || sizes.size() > 4 || std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > INT32_MAX)
+    return {};
+  const std::optional<Index> volumes = sizes.size() == 4 ? std::optional(sizes[0]) : std::nullopt;
+  const bool is_solid = is_of_solid(record);
+  Shape shape{sizes.end()[-3], sizes.end()[-2], sizes.back()};
   std::vector<ZarrLevel> levels;
   for (;;) {
-    levels.emplace_back(concat(folder, '/', levels.size()), shape, type);
+    levels.emplace_back(concat(folder, '/', levels.size()), volumes, shape, type);
     const Index side = std::max({is_solid ? shape.planes : 1, shape.rows, shape.columns});
     if (side <= (levels.size() == 1 ? 1 : coarsest_side)) return levels;
     shape = {ceil_div(shape.planes, is_solid ? 2 : 1), ceil_div(shape.rows, 2), ceil_div(shape.columns, 2)};
@@ -43,11 +55,10 @@ class ZarrStore : public Store {
   explicit ZarrStore(StoreRequest request)
       : request_(std::move(request)),
         volume_(request_.volume),
-        levels_(pyramid_in(request_.path, volume_.shape, volume_.type,
-                           volume_.settings && volume_.sweep.empty() && volume_.slice_numbers.step == 1)) {}
+        levels_(pyramid_in(request_.path, Json::parse(request_.record), volume_.type)) {}
 
   Index bytes() const override {
-    Index total = 0;
+    Index total = 4 * std::ssize(request_.record);
     for (const ZarrLevel& level : levels_) total += level.bytes() + 16 * kib;
     return total;
   }
@@ -93,8 +104,7 @@ class ZarrStore : public Store {
     std::vector<StoredFile> files{{request_.path + "/.zattrs", 1}, {request_.path + "/.zgroup", 1}};
     for (const ZarrLevel& level : levels_) {
       files.push_back({level.folder() + "/.zarray", 1});
-      if (&level != levels_.data())
-        std::ranges::copy(level.files_of({0, level.shape().planes}), std::back_inserter(files));
+      if (&level != levels_.data()) std::ranges::copy(level.files_of({0, level.planes()}), std::back_inserter(files));
     }
     return files;
   }
@@ -109,7 +119,7 @@ class ZarrStore : public Store {
       const Shape& shape = level.shape();
       // Each task reads about a million voxels, whatever the width.
       const Index band = ceil_div(mib / 8, shape.columns), bands = ceil_div(shape.rows, band);
-      pool.for_each(shape.planes * bands, [&](Index task, int) {
+      pool.for_each(level.planes() * bands, [&](Index task, int) {
         if (std::this_thread::get_id() == caller) observer.throw_if_stopped();
         level.average_from(levels_[number - 1], task / bands, Range{0, shape.rows}.piece(task % bands, band));
       });
@@ -117,11 +127,14 @@ class ZarrStore : public Store {
   }
 
   Json array_metadata(const ZarrLevel& level) const {
-    const auto sizes = [](const Shape& shape) { return Json{shape.planes, shape.rows, shape.columns}; };
+    const auto sizes = [&](Index volumes, const Shape& shape) {
+      return volume_.series ? Json{volumes, shape.planes, shape.rows, shape.columns}
+                            : Json{shape.planes, shape.rows, shape.columns};
+    };
     Json json;
     json["zarr_format"] = 2;
-    json["shape"] = sizes(level.shape());
-    json["chunks"] = sizes(level.chunk());
+    json["shape"] = sizes(volume_.volumes(), level.shape());
+    json["chunks"] = sizes(1, level.chunk());
     json["dtype"] = zarr_dtype(volume_.type);
     json["compressor"] = nullptr;
     json["filters"] = nullptr;
@@ -136,22 +149,24 @@ class ZarrStore : public Store {
     json["version"] = "0.4";
     json["name"] = paths::stem_of(request_.name);
     json["type"] = "mean";
-    for (const char* name : {"z", "y", "x"}) {
-      json["axes"].push_back({{"name", name}, {"type", "space"}});
-      if (volume_.voxel_size_um) json["axes"].back()["unit"] = "micrometer";
+    std::vector<ZarrAxis> axes = zarr_axes(volume_);
+    for (const ZarrAxis& axis : axes) {
+      json["axes"].push_back({{"name", axis.name}, {"type", axis.type}});
+      if (!axis.unit.empty()) json["axes"].back()["unit"] = axis.unit;
     }
-    const double voxel = volume_.voxel_size_um.value_or(1);
-    std::vector<double> scale{voxel * volume_.slice_numbers.step, voxel, voxel};
-    const Region region = volume_.settings ? volume_.settings->region.value_or(Region{}) : Region{};
-    std::vector<double> translation{voxel * volume_.slice_numbers.first, voxel * region.rows.begin,
-                                    voxel * region.columns.begin};
     for (std::size_t number = 0; number < levels_.size(); ++number) {
       const Shape &finer = levels_[number == 0 ? 0 : number - 1].shape(), &shape = levels_[number].shape();
       const bool is_halved[] = {shape.planes < finer.planes, shape.rows < finer.rows, shape.columns < finer.columns};
-      for (int axis = 0; axis < 3; ++axis) {
-        if (!is_halved[axis]) continue;
-        translation[axis] += scale[axis] / 2;  // The middle of two finer voxels.
-        scale[axis] *= 2;
+      for (int i = 0; i < 3; ++i) {
+        if (!is_halved[i]) continue;
+        ZarrAxis& axis = axes.end()[i - 3];
+        axis.first += axis.step / 2;  // The middle of two finer voxels.
+        axis.step *= 2;
+      }
+      Json scale, translation;
+      for (const ZarrAxis& axis : axes) {
+        scale.push_back(axis.step);
+        translation.push_back(axis.first);
       }
       const Json transformations =
           Json::array({{{"type", "scale"}, {"scale", scale}}, {{"type", "translation"}, {"translation", translation}}});
@@ -175,11 +190,7 @@ std::string record_of(const std::string& folder) {
 // Without their type, which does not change the names of their files. None if the record is missing or damaged.
 std::vector<ZarrLevel> levels_recorded_in(const std::string& folder) {
   try {
-    const Json record = Json::parse(record_of(folder));
-    const auto [planes, rows, columns] = record.at("shape").get<std::array<Index, 3>>();
-    if (std::min({planes, rows, columns}) < 1 || std::max({planes, rows, columns}) > INT32_MAX) return {};
-    return pyramid_in(folder, {planes, rows, columns}, SampleType::uint8,
-                      record.contains("settings") && !record.contains("sweep") && record.at("slice_step") == 1);
+    return pyramid_in(folder, Json::parse(record_of(folder)), SampleType::uint8);
   } catch (const Json::exception&) {
     return {};
   }
@@ -204,6 +215,6 @@ std::vector<std::string> own_entries(const std::string& folder) {
 
 }  // namespace
 
-const OutputFormat zarr_format{true, make_store<ZarrStore>, record_of, own_entries};
+const OutputFormat zarr_format{OutputFormat::Form::folder, make_store<ZarrStore>, record_of, own_entries};
 
 }  // namespace hst

@@ -53,15 +53,17 @@ void halve(View<const T> fine, View<T> coarse) {
 }
 
 // `counts` has the chunks along each dimension that lies below `path`. Gives whether all of `path` is the level's.
-bool collect_chunks(const std::string& path, std::span<const Index> counts, std::vector<std::string>& entries) {
+bool collect_chunks(const std::string& path, std::span<const Index> counts, bool is_top,
+                    std::vector<std::string>& entries) {
   if (!paths::exists(path) || paths::is_folder(path) == counts.empty()) return false;
   const std::size_t before = entries.size();
   bool is_whole = true;
   for (const std::string& name : paths::names_in(path)) {
     const Index number = std::strtoll(name.c_str(), nullptr, 10);
-    const bool is_own =
-        (name == ".zarray" && counts.size() == 3) || (name == to_text(number) && number >= 0 && number < counts[0]);
-    if (!is_own || !collect_chunks(concat(path, '/', name), counts.subspan(name == ".zarray" ? 3 : 1), entries))
+    const bool is_metadata = is_top && name == ".zarray";
+    const bool is_own = is_metadata || (name == to_text(number) && number >= 0 && number < counts[0]);
+    if (!is_own ||
+        !collect_chunks(concat(path, '/', name), counts.subspan(is_metadata ? counts.size() : 1), false, entries))
       is_whole = false;
   }
   if (!is_whole) return false;
@@ -80,8 +82,9 @@ struct ZarrLevel::Piece {
   Index offset, row_bytes;  // In the rows as they lie in memory.
 };
 
-ZarrLevel::ZarrLevel(std::string folder, const Shape& shape, SampleType type)
+ZarrLevel::ZarrLevel(std::string folder, std::optional<Index> volumes, const Shape& shape, SampleType type)
     : folder_(std::move(folder)),
+      volumes_(volumes),
       shape_(shape),
       chunk_{even_cut(shape.planes, largest_chunk.planes), even_cut(shape.rows, largest_chunk.rows),
              even_cut(shape.columns, largest_chunk.columns)},
@@ -89,25 +92,33 @@ ZarrLevel::ZarrLevel(std::string folder, const Shape& shape, SampleType type)
             ceil_div(shape.columns, chunk_.columns)},
       type_(type) {}
 
-Index ZarrLevel::bytes() const { return grid_.size() * round_up(chunk_bytes(), 4 * kib); }
+Index ZarrLevel::bytes() const { return volumes_.value_or(1) * grid_.size() * round_up(chunk_bytes(), 4 * kib); }
+
+std::string ZarrLevel::folder_of(Index volume) const { return volumes_ ? concat(folder_, '/', volume) : folder_; }
 
 void ZarrLevel::make_folders() const {
   paths::make_folder(folder_);
-  for (Index z = 0; z < grid_.planes; ++z) {
-    paths::make_folder(concat(folder_, '/', z));
-    for (Index y = 0; y < grid_.rows; ++y) paths::make_folder(concat(folder_, '/', z, '/', y));
+  for (Index volume = 0; volume < volumes_.value_or(1); ++volume) {
+    const std::string folder = folder_of(volume);
+    paths::make_folder(folder);
+    for (Index z = 0; z < grid_.planes; ++z) {
+      paths::make_folder(concat(folder, '/', z));
+      for (Index y = 0; y < grid_.rows; ++y) paths::make_folder(concat(folder, '/', z, '/', y));
+    }
   }
 }
 
 std::vector<ZarrLevel::Piece> ZarrLevel::pieces(Index slice, Range rows) const {
   const Index size = sample_bytes(type_), file_row_bytes = chunk_.columns * size;
+  const Index z = slice % shape_.planes;
+  const std::string folder = folder_of(slice / shape_.planes);
   std::vector<Piece> list;
   for (Index y = rows.begin / chunk_.rows; y * chunk_.rows < rows.end; ++y)
     for (Index x = 0; x < grid_.columns; ++x) {
       const Range band = Range{0, shape_.rows}.piece(y, chunk_.rows).within(rows);
       const Range columns = Range{0, shape_.columns}.piece(x, chunk_.columns);
-      list.push_back({concat(folder_, '/', slice / chunk_.planes, '/', y, '/', x),
-                      (slice % chunk_.planes * chunk_.rows + band.begin % chunk_.rows) * file_row_bytes, file_row_bytes,
+      list.push_back({concat(folder, '/', z / chunk_.planes, '/', y, '/', x),
+                      (z % chunk_.planes * chunk_.rows + band.begin % chunk_.rows) * file_row_bytes, file_row_bytes,
                       band.size(), ((band.begin - rows.begin) * shape_.columns + columns.begin) * size,
                       columns.size() * size});
     }
@@ -144,19 +155,23 @@ void ZarrLevel::read(Index slice, Range rows, std::span<std::byte> samples) cons
 
 std::vector<StoredFile> ZarrLevel::files_of(Range slices) const {
   std::vector<StoredFile> files;
-  for (Index z = slices.begin / chunk_.planes; z * chunk_.planes < slices.end; ++z)
-    for (const Piece& piece : pieces(z * chunk_.planes, {0, shape_.rows})) files.push_back({piece.path, chunk_bytes()});
+  for (Index slice = slices.begin; slice < slices.end; ++slice)
+    if (slice == slices.begin || slice % shape_.planes % chunk_.planes == 0)
+      for (const Piece& piece : pieces(slice, {0, shape_.rows})) files.push_back({piece.path, chunk_bytes()});
   return files;
 }
 
 std::vector<std::string> ZarrLevel::own_entries() const {
   std::vector<std::string> entries;
-  collect_chunks(folder_, std::array{grid_.planes, grid_.rows, grid_.columns}, entries);
+  const std::array counts{volumes_.value_or(1), grid_.planes, grid_.rows, grid_.columns};
+  collect_chunks(folder_, std::span(counts).subspan(volumes_ ? 0 : 1), true, entries);
   return entries;
 }
 
 void ZarrLevel::average_from(const ZarrLevel& finer, Index slice, Range rows) const {
-  const Range slices = Range{0, finer.shape_.planes}.piece(slice, finer.shape_.planes > shape_.planes ? 2 : 1);
+  const Range slices = Range{0, finer.shape_.planes}
+                           .piece(slice % shape_.planes, finer.shape_.planes > shape_.planes ? 2 : 1)
+                           .shifted(slice / shape_.planes * finer.shape_.planes);
   const Range fine_rows = Range{2 * rows.begin, 2 * rows.end}.within({0, finer.shape_.rows});
   const Shape fine_shape{slices.size(), fine_rows.size(), finer.shape_.columns}, shape{1, rows.size(), shape_.columns};
   visit_type(type_, [&]<class T>(T) {

@@ -1,6 +1,7 @@
 // One resolution of an OME-Zarr volume: an array of uncompressed chunks, each a file.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,11 +14,13 @@ namespace hst {
 // place in them, and threads write their slices side by side with no buffer for a whole chunk.
 class ZarrLevel {
  public:
-  ZarrLevel(std::string folder, const Shape& shape, SampleType type);
+  // The shape is of one volume. A series has `volumes`, and its slices count through them all.
+  ZarrLevel(std::string folder, std::optional<Index> volumes, const Shape& shape, SampleType type);
 
   const std::string& folder() const { return folder_; }
   const Shape& shape() const { return shape_; }
   const Shape& chunk() const { return chunk_; }
+  Index planes() const { return volumes_.value_or(1) * shape_.planes; }
   Index bytes() const;
 
   void make_folders() const;
@@ -33,9 +36,11 @@ class ZarrLevel {
  private:
   struct Piece;
   std::vector<Piece> pieces(Index slice, Range rows) const;
+  std::string folder_of(Index volume) const;
   Index chunk_bytes() const { return chunk_.size() * sample_bytes(type_); }
 
   std::string folder_;
+  std::optional<Index> volumes_;
   Shape shape_, chunk_, grid_;
   SampleType type_;
 };

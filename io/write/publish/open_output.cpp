@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <random>
 
+#include "engine/plan/make_projections.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/publish/journal.hpp"
 #include "io/write/publish/shared_output.hpp"
@@ -17,13 +18,19 @@ namespace hst {
 namespace {
 
 // Runs with different slabs record ranges that overlap.
-Index count_of(std::vector<Range> slices) {
+std::vector<Range> merged_ranges(std::vector<Range> slices) {
   std::sort(slices.begin(), slices.end(), [](Range one, Range other) { return one.begin < other.begin; });
-  Index count = 0, end = 0;
+  std::vector<Range> runs;
   for (const Range range : slices) {
-    count += std::max<Index>(range.end - std::max(range.begin, end), 0);
-    end = std::max(end, range.end);
+    if (runs.empty() || runs.back().end < range.begin) runs.push_back(range);
+    runs.back().end = std::max(runs.back().end, range.end);
   }
+  return runs;
+}
+
+Index count_of(const std::vector<Range>& slices) {
+  Index count = 0;
+  for (const Range run : merged_ranges(slices)) count += run.size();
   return count;
 }
 
@@ -39,7 +46,7 @@ class StagedOutput : public Output {
       : request_(std::move(request)),
         observer_(std::move(observer)),
         inputs_(request_.inputs),
-        format_(format_for(request_.name)),
+        format_(format_for(request_.name, request_.asked && request_.asked->series)),
         path_(paths::resolved(request_.name)),
         work_(path_, request_.name, format_) {
     check_target(request_, format_, work_);
@@ -68,6 +75,8 @@ class StagedOutput : public Output {
   void discard_kept_slices() override { may_keep_ = false; }
 
   void begin(const VolumeInfo& volume) override {
+    if (&format_for(request_.name, volume.series.has_value()) != &format_)
+      throw Error(concat("internal error: the request for ", request_.name, " and its volume differ about the series"));
     volume_ = volume;
     record_ = make_record(volume, request_);
     inputs_.check(request_.name);
@@ -88,9 +97,9 @@ class StagedOutput : public Output {
   bool has(Range slices) const override {
     // The scores of a sweep need every slice.
     if (!volume_.sweep.empty()) return false;
-    for (Index slice = slices.begin; slice < slices.end; ++slice)
-      if (!std::any_of(kept_.begin(), kept_.end(), [&](Range kept) { return kept.contains(slice); })) return false;
-    return true;
+    const auto run =
+        std::partition_point(kept_.begin(), kept_.end(), [&](Range kept) { return kept.end < slices.end; });
+    return slices.empty() || (run != kept_.end() && run->contains(slices));
   }
 
   void write(Index slice, Range rows, std::span<const std::byte> samples) override {
@@ -129,6 +138,8 @@ class StagedOutput : public Output {
     });
     journal_.reset();
     open_published();
+    tell_of_numbered_files();
+    tell_how_to_reconstruct();
     try {
       work_.remove();
     } catch (const SystemError& error) {
@@ -173,7 +184,7 @@ class StagedOutput : public Output {
     }
   }
 
-  std::string stamp() const { return stamp_of_output(path_, work_.path()); }
+  std::string stamp() const { return stamp_of_output(path_, format_, work_.path()); }
 
   void check_may_replace() const {
     if (request_.overwrite || request_.resume) return;
@@ -181,8 +192,11 @@ class StagedOutput : public Output {
       throw UsageError(
           concat("an interrupted run had all but finished ", request_.name, "; add --resume or --overwrite"));
     if (stamp().empty()) return;
-    throw UsageError(concat(request_.name, format_.is_folder ? " exists and is not empty" : " exists",
-                            "; add --overwrite to replace ", format_.is_folder ? "what hst wrote there" : "it",
+    if (format_.form == OutputFormat::Form::numbered_files)
+      throw UsageError(concat(format_.own_files(path_).front(), " exists; add --overwrite to replace that series, ",
+                              "or choose another output"));
+    throw UsageError(concat(request_.name, format_.is_folder() ? " exists and is not empty" : " exists",
+                            "; add --overwrite to replace ", format_.is_folder() ? "what hst wrote there" : "it",
                             ", or choose another output"));
   }
 
@@ -208,6 +222,24 @@ class StagedOutput : public Output {
   void open_published() {
     open_store(path_, File::Mode::read, {{0, volume_.shape.planes}});
     check_present(store_->completing_files());
+  }
+
+  void tell_of_numbered_files() const {
+    if (format_.form != OutputFormat::Form::numbered_files) return;
+    const auto name_at = [&](Index slice) { return paths::name_of(store_->files_of({slice, slice + 1}).at(0).path); };
+    const std::string first = name_at(0), last = name_at(volume_.shape.planes - 1);
+    observer_.note(
+        concat("each volume of ", request_.name, " has a file: ", first, first == last ? "" : " to " + last));
+  }
+
+  void tell_how_to_reconstruct() const {
+    if (!volume_.scan || !volume_.settings) return;
+    const Index bin = volume_.settings->bin;
+    const bool is_per_pixel = !volume_.scan->pixel_size_um || volume_.settings->units == Units::pixel;
+    observer_.note(concat("reconstruct ", request_.name, " with ", options_for_projections(volume_),
+                          is_per_pixel && bin > 1
+                              ? concat("; that gives attenuation per binned pixel, ", bin, " times that per raw pixel")
+                              : ""));
   }
 
   void check_written(Range slices) const {
@@ -251,7 +283,7 @@ class StagedOutput : public Output {
       return true;
     }
     work_.check_can_publish();
-    kept_ = state->slices;
+    kept_ = merged_ranges(state->slices);
     check_room(count_of(kept_));
     observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
                           count_text(volume_.shape.planes, "slice"), " are done"));
@@ -331,7 +363,7 @@ class StagedOutput : public Output {
 
   VolumeInfo volume_;
   std::string record_, replaces_;
-  std::vector<Range> kept_;  // From earlier runs.
+  std::vector<Range> kept_;  // From earlier runs; in order, and apart.
   bool may_keep_ = true, was_finished_ = false;
   std::vector<std::atomic<Index>> rows_written_;
   std::unique_ptr<Store> store_;

@@ -8,6 +8,8 @@
 namespace hst {
 namespace {
 
+using Form = OutputFormat::Form;
+
 [[noreturn]] void refuse_name(const std::string& path, const std::string& output, std::string_view why) {
   throw UsageError(concat("hst needs the name ", path, " for ", paths::name_of(output), ", but ", why,
                           "; move that away, or choose another output"));
@@ -42,6 +44,12 @@ void pass_on_within(const std::string& fresh, const std::string& old, const Mode
   }
 }
 
+std::optional<paths::Status> status_of_first_file(const std::string& path) {
+  if (!paths::is_folder(path)) return paths::status_of(path);
+  const std::vector<std::string> names = paths::names_in(path);
+  return names.empty() ? std::nullopt : status_of_first_file(concat(path, '/', names.front()));
+}
+
 }  // namespace
 
 std::string parts_folder_of(const std::string& path) {
@@ -52,12 +60,15 @@ Replacement::Replacement(std::string volume, std::string output, std::string ret
     : volume_(std::move(volume)),
       output_(std::move(output)),
       retired_(std::move(retired)),
-      is_folder_(format.is_folder),
+      form_(format.form),
       new_parts_(concat(paths::folder_of(volume_), '/', parts_folder_name(output_))),
       parts_(parts_folder_of(output_)),
       old_files_(format.own_files(output_)) {}
 
-std::vector<Move> Replacement::moves() const { return is_folder_ ? moves_of_folder() : moves_of_file(); }
+std::vector<Move> Replacement::moves() const {
+  if (form_ == Form::numbered_files) return moves_of_numbered_files();
+  return form_ == Form::folder ? moves_of_folder() : moves_of_file();
+}
 
 void Replacement::retire(const std::string& path, std::vector<Move>& moves) const {
   moves.push_back({path, concat(retired_, '/', moves.size())});
@@ -94,12 +105,30 @@ std::vector<Move> Replacement::moves_of_folder() const {
   return moves;
 }
 
+// The first file leaves first and comes last, so while it is there, all are.
+std::vector<Move> Replacement::moves_of_numbered_files() const {
+  const std::set<std::string> leaving(old_files_.begin(), old_files_.end());
+  std::vector<Move> moves;
+  for (const std::string& path : old_files_) retire(path, moves);
+  const std::vector<std::string> numbers = paths::names_in(volume_);
+  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
+    const std::string name = numbered_file(output_, *number);
+    if (paths::is_taken(name) && !leaving.contains(name)) refuse_name(name, output_, "something else has it");
+    moves.push_back({concat(volume_, '/', *number), name});
+  }
+  return moves;
+}
+
 void Replacement::pass_on_permissions() const {
+  const auto old_file = old_files_.empty() ? std::nullopt : status_of_first_file(old_files_.front());
+  if (form_ == Form::numbered_files) {
+    if (old_file) pass_on_within(volume_, output_, {*old_file, *old_file});
+    return;
+  }
   const auto old = paths::status_of(output_);
   if (!old) return;
   paths::give_permissions(volume_, *old);
-  const auto old_file = old_files_.empty() ? std::nullopt : paths::status_of(old_files_.front());
-  if (!is_folder_)
+  if (form_ == Form::file)
     pass_on_within(new_parts_, parts_, {old_file.value_or(*old), *old});
   else if (old_file)
     pass_on_within(volume_, output_, {*old_file, *old});

@@ -26,10 +26,11 @@ class Replacement {
  private:
   std::vector<Move> moves_of_file() const;
   std::vector<Move> moves_of_folder() const;
+  std::vector<Move> moves_of_numbered_files() const;
   void retire(const std::string& path, std::vector<Move>& moves) const;
 
   std::string volume_, output_, retired_;
-  bool is_folder_;
+  OutputFormat::Form form_;
   std::string new_parts_, parts_;
   std::vector<std::string> old_files_;
 };

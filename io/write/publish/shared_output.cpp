@@ -50,7 +50,7 @@ GuestOutput::GuestOutput(OutputRequest request, Invitation invitation)
     : request_(std::move(request)), invitation_(std::move(invitation)) {}
 
 void GuestOutput::begin(const VolumeInfo& volume) {
-  const OutputFormat& format = format_for(request_.name);
+  const OutputFormat& format = format_for(request_.name, volume.series.has_value());
   const std::string path = paths::resolved(request_.name);
   const WorkFolder work(path, request_.name, format);
   if (!paths::exists(work.token_path()) || paths::read_file(work.token_path()) != invitation_.token)

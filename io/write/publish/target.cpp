@@ -35,6 +35,15 @@ void check_can_write(const std::string& option, const std::string& name, bool is
     throw UsageError(concat(what, "you may not write in the folder ", folder, "; choose another"));
 }
 
+std::string stamp_of_entry(const std::string& path, const std::string& work_folder) {
+  const auto status = paths::status_of(path);
+  if (!status) return "";
+  if (status->kind != paths::Status::Kind::folder) return concat(status->bytes, ' ', status->modified_ns);
+  std::vector<std::string> names = paths::names_in(path);
+  if (paths::folder_of(work_folder) == path) std::erase(names, paths::name_of(work_folder));
+  return names.empty() ? "" : concat(names.size(), ' ', stamp_of_entry(concat(path, '/', names.back()), ""));
+}
+
 }  // namespace
 
 bool is_hdf5_name(const std::string& name) {
@@ -43,11 +52,11 @@ bool is_hdf5_name(const std::string& name) {
          (extension == ".h5" || extension == ".hdf5" || extension == ".nx" || extension == ".nxs");
 }
 
-const OutputFormat& format_for(const std::string& name) {
+const OutputFormat& format_for(const std::string& name, bool is_series) {
   const std::string extension = paths::extension_of(name);
   if (extension == ".zarr") return zarr_format;
-  if (name.ends_with('/')) return tiff_series_format;
-  if (is_tiff(name)) return tiff_format;
+  if (name.ends_with('/')) return tiff_folder_format;
+  if (is_tiff(name)) return is_series ? numbered_tiff_format : tiff_format;
   if (is_hdf5_name(name)) return nexus_format;
   throw UsageError(concat("--output '", name,
                           "' names no format; end it in .h5, .hdf5, .nx or .nxs for NeXus, .tif or "
@@ -63,10 +72,10 @@ void check_target(const OutputRequest& request, const OutputFormat& format, cons
   if (request.parts && *request.parts < request.writers && &format == &nexus_format)
     throw UsageError(concat("--parts ", *request.parts, " is too few: each of the ", request.writers,
                             " ranks needs a file of its own; raise it, or leave it out"));
-  check_can_write("--output", request.name, format.is_folder, request.inputs);
+  check_can_write("--output", request.name, format.is_folder(), request.inputs);
 
   const std::string path = paths::resolved(request.name);
-  if (!paths::exists(path) && !paths::exists(work.path())) return;
+  if (format.form != OutputFormat::Form::numbered_files && !paths::exists(path) && !paths::exists(work.path())) return;
   // Between two renames, an output lacks what shows it to be hst's.
   std::vector<std::string> doomed = work.is_publishing() ? std::vector<std::string>() : format.own_files(path);
   doomed.push_back(work.path());
@@ -89,7 +98,7 @@ void check_side_file(const std::string& option, const std::string& name, const s
   if (name.ends_with('/') || paths::extension_of(name) != extension || paths::extension_of(path) != extension)
     throw UsageError(concat(option, ' ', name, ": the file's name must end in ", extension));
   const bool folder_will_come =
-      paths::folder_of(path) == output && !paths::exists(output) && format_for(request.name).is_folder;
+      paths::folder_of(path) == output && !paths::exists(output) && format_for(request.name, false).is_folder();
   if (!folder_will_come) check_can_write(option, name, false, {});
 }
 
@@ -101,13 +110,10 @@ void check_space(const std::string& name, const std::string& folder, Index bytes
                      "; make room, or write to another disk"));
 }
 
-std::string stamp_of_output(const std::string& path, const std::string& work_folder) {
-  const auto status = paths::status_of(path);
-  if (!status) return "";
-  if (status->kind != paths::Status::Kind::folder) return concat(status->bytes, ' ', status->modified_ns);
-  std::vector<std::string> names = paths::names_in(path);
-  if (paths::folder_of(work_folder) == path) std::erase(names, paths::name_of(work_folder));
-  return names.empty() ? "" : concat(names.size(), ' ', stamp_of_output(concat(path, '/', names.back()), ""));
+std::string stamp_of_output(const std::string& path, const OutputFormat& format, const std::string& work_folder) {
+  if (format.form != OutputFormat::Form::numbered_files) return stamp_of_entry(path, work_folder);
+  const std::vector<std::string> files = format.own_files(path);
+  return files.empty() ? "" : concat(files.size(), ' ', stamp_of_entry(files.front(), ""));
 }
 
 }  // namespace hst

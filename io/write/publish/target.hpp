@@ -12,7 +12,7 @@ namespace hst {
 bool is_hdf5_name(const std::string& name);
 
 // Refuses a name that picks no format.
-const OutputFormat& format_for(const std::string& name);
+const OutputFormat& format_for(const std::string& name, bool is_series);
 
 // Refuses a request that the format cannot meet, or that would harm an input or a file that hst did not write.
 void check_target(const OutputRequest& request, const OutputFormat& format, const WorkFolder& work);
@@ -21,6 +21,6 @@ void check_target(const OutputRequest& request, const OutputFormat& format, cons
 void check_space(const std::string& name, const std::string& folder, Index bytes, bool replaces_a_result);
 
 // Changes when the output does. Empty if there is no output: an empty folder is none.
-std::string stamp_of_output(const std::string& path, const std::string& work_folder);
+std::string stamp_of_output(const std::string& path, const OutputFormat& format, const std::string& work_folder);
 
 }  // namespace hst

@@ -15,7 +15,7 @@ namespace hst {
 //   state     see journal.hpp
 //   token     a random number, in a run of several processes
 //   solves/   unfinished solves; see engine/methods/checkpoint.hpp
-//   new/      the volume, and the folder of its parts
+//   new/      the volume or the folder of its files, and the folder of its parts
 //   moves     the renames that put a whole volume in place, if it takes several; a later run can finish them
 //   old/      what those renames replaced
 class WorkFolder {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/settings/table.hpp"
+#include "engine/settings/values.hpp"
 #include "hst/reconstruct.hpp"
 #include "io/base/file.hpp"
 #include "io/base/json_text.hpp"
@@ -70,8 +71,21 @@ std::string words_for(const Json& value) {
 constexpr std::pair<std::string_view, std::string_view> before_they_existed[] = {{"repair", "off"},
                                                                                  {"normalize", "none"}};
 
+// Among the settings, it stands for the record's own list.
+constexpr std::string_view listed_shifts = "(listed)";
+
+std::string shifts_text(const Json& list) {
+  Shifts shifts;
+  for (const Json& pair : list)
+    if (pair.is_array() && pair.size() == 2 && pair[0].is_number() && pair[1].is_number())
+      shifts.values.push_back({pair[0].get<double>(), pair[1].get<double>()});
+  return to_text(shifts);
+}
+
 std::string stored_value(const Json& record, const Setting& setting) {
-  if (const Json value = member(member(record, "settings"), setting.name); value.is_string()) return value;
+  if (const Json value = member(member(record, "settings"), setting.name); value.is_string())
+    return setting.name == "shifts" && value == Json(listed_shifts) ? shifts_text(member(record, "shifts"))
+                                                                    : value.get<std::string>();
   for (const auto& [name, value] : before_they_existed)
     if (name == setting.name) return std::string(value);
   return setting.get({});
@@ -109,6 +123,32 @@ bool has_unknown_setting(const Json& then, const Json& today) {
   return std::any_of(items.begin(), items.end(), [&](const auto& item) { return !known.contains(item.key()); });
 }
 
+// A long list is only counted.
+std::string change_text(std::string_view name, const std::string& then, const std::string& now) {
+  const auto words = [](const std::string& value) {
+    const Index items = std::ranges::count(value, ',') + 1;
+    return items > 4 && value.size() > 100 ? concat("(a list of ", items, ')') : words_for(value);
+  };
+  return words(then) == words(now) ? concat("other --", name)
+                                   : concat("--", name, ' ', words(then), ", not ", words(now));
+}
+
+// All that a reader needs to reconstruct cleaned projections.
+Json projections_json(const ScanInfo& scan) {
+  Json json{{"input", "attenuation"}, {"angles", scan.angles_deg}};
+  if (!scan.times_s.empty()) json["times"] = scan.times_s;
+  if (scan.row_axis) json["row_axis"] = axis_json(*scan.row_axis);
+  for (const auto& [key, value] : {std::pair{"pixel_size_um", scan.pixel_size_um},
+                                   {"energy_kev", scan.energy_kev},
+                                   {"distance_m", scan.distance_m},
+                                   {"source_distance_m", scan.source_distance_m},
+                                   {"center_row", scan.center_row},
+                                   {"pitch", scan.pitch}})
+    if (value) json[key] = *value;
+  if (scan.distance_is_effective) json["distance_is_effective"] = true;
+  return json;
+}
+
 }  // namespace
 
 Settings settings_to_store(const VolumeInfo& volume) {
@@ -126,7 +166,7 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
   record["program"] = "hst";
   record["version"] = version();
   record["format_version"] = output_format_version;
-  record["shape"] = {volume.shape.planes, volume.shape.rows, volume.shape.columns};
+  record["shape"] = dimensions_of(volume);
   record["dtype"] = name_of(volume.type);
   record["first_slice"] = volume.slice_numbers.first;
   record["slice_step"] = volume.slice_numbers.step;
@@ -137,6 +177,9 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
     record["offset"] = volume.scale->offset;
   }
   if (!volume.sweep.empty()) record["sweep"] = volume.sweep;
+  if (volume.series) record["series"] = series_json(*volume.series);
+  if (volume.slice_axis) record["slice_axis"] = axis_json(*volume.slice_axis);
+  if (volume.scan) record["projections"] = projections_json(*volume.scan);
   if (volume.settings) {
     record["scan"] = request.scan;
     record["fingerprint"] = fingerprint(request);
@@ -151,9 +194,22 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
         asked[name] = setting.get(*request.asked);
     }
     if (request.asked) record["asked"] = asked;
+    if (settings.shifts && !settings.shifts->values.empty()) {
+      record["settings"]["shifts"] = listed_shifts;
+      record["shifts"] = shifts_json(settings.shifts->values);
+    }
   }
   return json_text(record);
 }
+
+std::string brief_record(const std::string& record) {
+  if (std::ssize(record) <= 8 * kib) return record;
+  Json brief = Json::parse(record);
+  for (const char* key : {"series", "slice_axis", "projections", "shifts", "sweep", "asked"}) brief.erase(key);
+  return json_text(brief);
+}
+
+bool is_of_series(const std::string& record) { return member(parsed_record(record), "shape").size() == 4; }
 
 std::string version_in(const std::string& record) { return words_for(member(parsed_record(record), "version")); }
 
@@ -196,8 +252,7 @@ std::optional<std::string> difference_between(const std::string& earlier, const 
   for (const Setting& setting : settings_table()) {
     const std::string old_value = stored_value(then, setting), new_value = stored_value(today, setting);
     if (setting.affects == Affects::volume && old_value != new_value)
-      changes += concat(changes.empty() ? "with" : ", and", " --", setting.name, ' ', words_for(old_value), ", not ",
-                        words_for(new_value));
+      changes += concat(changes.empty() ? "with" : ", and", ' ', change_text(setting.name, old_value, new_value));
   }
   if (!same_inputs) return changes.empty() ? other_scan : concat(other_scan, ", and ", changes);
   if (then.contains("angles_digest") && differs("angles_digest"))

@@ -15,10 +15,15 @@ inline constexpr int output_format_version = 1;
 // The volume's settings as they are stored: a run that repeats them is not thereby allowed to replace anything.
 Settings settings_to_store(const VolumeInfo& volume);
 
-// "center", "tilt" or "roll"; empty unless the volume is a sweep.
+// The option's name, such as "center"; empty unless the volume is a sweep.
 std::string swept_name(const VolumeInfo& volume);
 
 std::string make_record(const VolumeInfo& volume, const OutputRequest& request);
+
+// For all files of an output but its first: a long record loses its lists, which could outweigh the samples.
+std::string brief_record(const std::string& record);
+
+bool is_of_series(const std::string& record);
 
 // Whether hst made this text.
 inline bool is_record(std::string_view text) { return text.starts_with(R"({"program":"hst",)"); }

@@ -21,7 +21,7 @@ struct OutputRequest {
   // They may come through a pipe, so the inputs do not tell them.
   std::vector<double> angles_deg;
   std::vector<Index> bad_pixels;
-  std::optional<Settings> asked;  // As the call gave them, before any search.
+  std::optional<Settings> asked;  // As the call gave them, before any search. A series needs them.
 };
 
 }  // namespace hst
