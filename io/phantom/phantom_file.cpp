@@ -2,6 +2,7 @@
 
 #include "engine/devices/host.hpp"
 #include "hst/reconstruct.hpp"
+#include "io/base/file.hpp"
 #include "io/phantom/frame_stack.hpp"
 #include "io/write/publish/staged_file.hpp"
 #include "io/write/publish/target.hpp"
@@ -18,6 +19,13 @@ void write_quantity(const h5::Writer& h5, const Handle& group, const char* name,
   if (value) h5.attribute(h5.dataset(group, name, *value), "units", units);
 }
 
+void write_times(const StackWriter& stacks, const Handle& group, const char* name, Index frames) {
+  if (!stacks.file.frame_time_s) return;
+  std::vector<double> times(frames);
+  for (Index k = 0; k < frames; ++k) times[k] = static_cast<double>(k) * *stacks.file.frame_time_s;
+  stacks.h5.attribute(stacks.h5.dataset(group, name, times), "units", "s");
+}
+
 void write_exchange(const StackWriter& stacks, const Handle& root) {
   const h5::Writer& h5 = stacks.h5;
   const ScanInfo& scan = stacks.scan.info();
@@ -31,7 +39,12 @@ void write_exchange(const StackWriter& stacks, const Handle& root) {
   write_quantity(h5, group(group(instrument, "camera_motor_stack"), "setup"), "camera_distance", stacks.file.distance_m,
                  "m");
 
+  if (const auto height = stacks.scan.spec().height; height && stacks.file.pixel_size_um)
+    write_quantity(h5, group(group(instrument, "sample_motor_stack"), "setup"), "y",
+                   *height * *stacks.file.pixel_size_um / 1000, "mm");
+
   const Handle exchange = group(root, "exchange");
+  write_times(stacks, exchange, "time", scan.projections);
   h5.attribute(h5.dataset(exchange, "theta", scan.angles_deg), "units", "degrees");
   stacks.write(exchange, "data_dark", {.darks = scan.darks});
   stacks.write(exchange, "data_white", {.flats = scan.flat_frames()});
@@ -62,9 +75,12 @@ void write_nxtomo(const StackWriter& stacks, const Handle& root) {
   keys.resize(counts.total(), projection_key);
   angles.insert(angles.end(), scan.angles_deg.begin(), scan.angles_deg.end());
 
-  if (const Axis& axis = stacks.scan.axis(); axis.pitch != 0 && stacks.file.pixel_size_um) {
+  write_times(stacks, detector, "start_time", counts.total());
+  if (const PhantomSpec& spec = stacks.scan.spec();
+      (spec.axis.pitch != 0 || spec.height) && stacks.file.pixel_size_um) {
     std::vector<double> heights = angles;
-    for (double& height : heights) height *= axis.pitch / 360 * *stacks.file.pixel_size_um;
+    for (double& height : heights)
+      height = (height * spec.axis.pitch / 360 + spec.height.value_or(0)) * *stacks.file.pixel_size_um;
     h5.attribute(h5.dataset(sample, "y_translation", heights), "units", "um");
   }
 
@@ -82,6 +98,16 @@ void write_nxtomo(const StackWriter& stacks, const Handle& root) {
   link(data, "data");
 }
 
+template <class Item>
+void write_field(const h5::Writer& h5, const Handle& group, const char* name, const std::vector<Item>& items,
+                 double Item::*field, const char* units = "pixel") {
+  if (items.empty()) return;
+  std::vector<double> values;
+  values.reserve(items.size());
+  for (const Item& item : items) values.push_back(item.*field);
+  h5.attribute(h5.dataset(group, name, values), "units", units);
+}
+
 void write_truth(const h5::Writer& h5, const Handle& group, const PhantomSpec& spec, const PhantomFile& file) {
   h5.dataset(group, "version", std::string(version()));
   h5.dataset(group, "format_version", phantom_format_version);
@@ -91,16 +117,26 @@ void write_truth(const h5::Writer& h5, const Handle& group, const PhantomSpec& s
   write_quantity(h5, group, "roll", spec.axis.roll_deg, "degree");
   write_quantity(h5, group, "source_distance", file.source_distance_m, "m");
   if (spec.axis.pitch != 0) write_quantity(h5, group, "pitch", spec.axis.pitch, "pixel");
-  for (const auto& [name, field] : {std::pair{"x", &Ball::x},
-                                    {"y", &Ball::y},
-                                    {"z", &Ball::z},
-                                    {"radius", &Ball::radius},
-                                    {"attenuation", &Ball::attenuation}}) {
-    std::vector<double> values;
-    values.reserve(spec.balls.size());
-    for (const Ball& ball : spec.balls) values.push_back(ball.*field);
-    h5.attribute(h5.dataset(group, name, values), "units", field == &Ball::attenuation ? "1/pixel" : "pixel");
-  }
+  write_quantity(h5, group, "lift", spec.height, "pixel");
+  if (spec.growth > 0) h5.dataset(group, "growth", spec.growth);
+  for (const auto& [name, field] :
+       {std::pair{"x", &Ball::x}, {"y", &Ball::y}, {"z", &Ball::z}, {"radius", &Ball::radius}})
+    write_field(h5, group, name, spec.balls, field);
+  write_field(h5, group, "attenuation", spec.balls, &Ball::attenuation, "1/pixel");
+  for (const auto& [name, field] : {std::pair{"rod_x", &Rod::x}, {"rod_y", &Rod::y}, {"rod_radius", &Rod::radius}})
+    write_field(h5, group, name, spec.rods, field);
+  write_field(h5, group, "rod_attenuation", spec.rods, &Rod::attenuation, "1/pixel");
+  // Named as no stage is, so that a reader does not take them for a record of the motion.
+  write_field(h5, group, "du", spec.shifts, &Shift::column);
+  write_field(h5, group, "dv", spec.shifts, &Shift::row);
+}
+
+void write_shift_table(StagedFile& staged, const std::vector<Shift>& shifts) {
+  std::string text = "column,row\n";
+  for (const Shift& shift : shifts) text += concat(shift.column, ',', shift.row, '\n');
+  File file(staged.begin(std::ssize(text)), File::Mode::create);
+  file.write_at(0, std::as_bytes(std::span(text)));
+  file.close();
 }
 
 }  // namespace
@@ -110,6 +146,10 @@ void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Obser
     throw UsageError(concat("--output '", file.name, "': a scan's name must end in .h5, .hdf5, .nx or .nxs"));
   if (file.compression != Compression::none && file.chunks == PhantomFile::Chunks::none)
     throw UsageError("HDF5 compresses only chunks, so --compression needs --chunks frame or sinogram");
+  if (spec.near_field && file.chunks == PhantomFile::Chunks::sinogram)
+    throw UsageError("--ctf computes whole frames, so it needs --chunks none or frame");
+  if (is_hdf5_name(file.shifts_name))
+    throw UsageError(concat("--save-shifts '", file.shifts_name, "': this is a table of text; name it .csv"));
   const PhantomScan scan(spec);
   const ScanInfo& info = scan.info();
   const Index bytes =
@@ -117,6 +157,10 @@ void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Obser
 
   ThreadPool pool(narrow<int>(file.threads.value_or(usable_cores())));
   StagedFile staged({.name = file.name, .overwrite = file.overwrite}, observer);
+  std::optional<StagedFile> table;
+  if (!file.shifts_name.empty())
+    write_shift_table(table.emplace(OutputRequest{.name = file.shifts_name, .overwrite = file.overwrite}, observer),
+                      spec.shifts);
   const std::string path = staged.begin(file.compression == Compression::none ? bytes : 0);
   {
     const h5::Writer h5(file.name);
@@ -127,6 +171,7 @@ void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Obser
     h5.close(root);
   }
   staged.publish();
+  if (table) table->publish();
 }
 
 }  // namespace hst

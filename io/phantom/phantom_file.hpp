@@ -26,10 +26,11 @@ struct PhantomFile {
   std::optional<double> pixel_size_um, energy_kev, distance_m;  // Stored where the layout has them.
   bool overwrite = false;
   std::optional<Index> threads;
-  std::optional<double> source_distance_m;
+  std::optional<double> source_distance_m, frame_time_s;
+  std::string shifts_name;  // Of a table of the true shifts, if one is wanted.
 };
 
-// The file gets its name only when it is whole. The group /phantom holds the true axis and the balls.
+// The file gets its name only when it is whole. The group /phantom holds the truth.
 void write_phantom(const PhantomSpec& spec, const PhantomFile& file, const Observer& observer = {});
 
 }  // namespace hst

@@ -91,6 +91,108 @@ def test_phase_retrieval_removes_the_fringes():
     assert after < with_fringes / 5
 
 
+def traced(name, k, vergence=0, pore_scale=1, places=None):
+    """The line integrals of projection k, from the ray of each pixel through the recorded balls and rods."""
+    with h5py.File(name) as file:
+        truth = {key: item[()] for key, item in file["phantom"].items()}
+        angle, tilt = np.radians([file["exchange/theta"][k], truth["tilt"]])
+    rows, columns = np.mgrid[:63, :67] if places is None else places
+    u = columns - truth["center"] - (truth["du"][k] if "du" in truth else 0)
+    v = rows - truth["center_row"] - (truth["dv"][k] if "dv" in truth else 0)
+    right, along, up = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+    down, ahead = np.sin(tilt) * along + np.cos(tilt) * up, np.cos(tilt) * along - np.sin(tilt) * up
+    point = u[..., None] * right + v[..., None] * down
+    ray = ahead + vergence * point
+    ray /= np.linalg.norm(ray, axis=-1, keepdims=True)
+    point -= truth.get("lift", 0) * up
+
+    def chord(middle, radius):
+        start, way = point[..., : len(middle)] - middle, ray[..., : len(middle)]
+        a, b, c = (way * way).sum(-1), (start * way).sum(-1), (start * start).sum(-1) - radius**2
+        return 2 * np.sqrt(np.clip(b * b - a * c, 0, None)) / a
+
+    rods = zip(*(truth.get(f"rod_{key}", []) for key in ("x", "y", "radius", "attenuation")))
+    total = sum(value * chord((x, y), radius) for x, y, radius, value in rods)
+    return total + sum(a * chord((x, y, z), r * (pore_scale if a < 0 else 1)) for x, y, z, r, a in balls_of(name))
+
+
+@pytest.mark.parametrize(
+    "options, vergence",
+    [
+        ("--sample capillary", 0),
+        ("--sample rod --diameter 150 --height=-70.5 --jitter 2", 0),
+        ("--sample capillary --tilt 20 --source-distance 0.02 --pixel-size 100 --drift=4,-3 --height 9", 0.005),
+        ("--diameter 40 --jitter 1.5 --height 11", 0),
+    ],
+)
+def test_rods_and_moved_samples_match_traced_rays(options, vergence):
+    got = transmission_of(phantom("a.h5", *options.split()))
+    for k in 0, 37, 89:
+        assert abs(got[k] - np.exp(-traced("a.h5", k, vergence))).max() < 2e-5
+
+
+def test_saved_shifts_are_undone_by_recon():
+    phantom("a.h5", "--jitter", 1.5, "--drift=6,-3", "--diameter", 44, "--save-shifts", "shifts.csv")
+    shifts = np.loadtxt("shifts.csv", delimiter=",", skiprows=1)
+    assert np.array_equal(shifts.T, read("a.h5", "phantom/du", "phantom/dv"))
+    assert np.std(shifts - np.linspace(0, 1, 90)[:, None] * [6, -3], axis=0) == pytest.approx([1.5, 1.5], rel=0.2)
+    volumes, listed = [], ",".join(f"{column}:{row}" for column, row in shifts)
+    for name, *options in (phantom("b.h5", "--diameter", 44),), ("a.h5",), ("a.h5", f"--shifts={listed}"):
+        recon(name, "--center", 33, "--filter", "hann", "--overwrite", *options)
+        volumes.append(read_volume(name.replace(".h5", "_rec.h5")))
+    blurred, undone = (np.linalg.norm(volume - volumes[0]) for volume in volumes[1:])
+    assert undone < blurred / 8
+
+
+@pytest.mark.parametrize("sample", ["ball", "rod"])
+def test_stacked_scans_overlap_and_state_their_height(sample):
+    common = ("--sample", sample, "--pixel-size", 2)
+    (low,) = read(phantom("a.h5", *common, "--height", 15), "exchange/data")
+    data, heights = read(
+        phantom("b.nx", *common, "--height=-25", "--layout", "nxtomo"),
+        "entry0000/data/data",
+        "entry0000/sample/y_translation",
+    )
+    assert abs(low[:, 40:].astype(int) - data[20:, :23]).max() <= 1 and set(heights) == {-50}
+    assert read("a.h5", "measurement/instrument/sample_motor_stack/setup/y") == [0.03]
+
+
+def test_pores_grow_with_the_stored_time():
+    got = transmission_of(phantom("a.h5", "--range", 720, "--growth", 0.8, "--frame-time", 0.25))
+    assert np.array_equal(*read("a.h5", "exchange/time"), np.arange(90) / 4)
+    for k in 0, 45, 89:
+        assert abs(got[k] - np.exp(-traced("a.h5", k, pore_scale=0.2 + 0.8 * k / 89))).max() < 2e-5
+
+
+def test_hardening_and_distortion_are_the_inverses_of_their_corrections():
+    measured = -np.log(transmission_of(phantom("a.h5", "--hardening", 0.3, "--distortion", "30,36,1.02,1e-3,-4e-5"))[7])
+    offset = np.mgrid[:63, :67] - np.array([36.0, 30.0])[:, None, None]
+    true = offset
+    for _ in range(60):
+        true = offset / np.polyval([-4e-5, 1e-3, 1.02], np.hypot(*true))
+    want = traced("a.h5", 7, places=true + np.array([36, 30])[:, None, None])
+    assert abs(measured + 0.3 * measured**2 - want).max() < 1e-3
+
+
+def test_the_beam_moves_in_flats_and_projections_alike():
+    flats, data = read(phantom("a.h5", "--beam-jitter", 1.5), "exchange/data_white", "exchange/data")
+    beams = np.concatenate([flats - 100, (data - 100) / transmission_of(phantom("b.h5"))])[:, :57, :47] / 39900 - 1
+    waves = beams.mean(axis=2) @ np.exp(2j * np.pi * np.arange(57) / 19) * 2 / 57
+    assert abs(waves) == pytest.approx(0.1, abs=1e-3)
+    moves = np.angle(waves / 1j) * 19 / (2 * np.pi)
+    assert np.std(moves) == pytest.approx(1.5, rel=0.2) and np.std(moves[:10]) > 0.5
+
+
+def test_fresnel_fringes_follow_the_contrast_transfer_function():
+    """Hardening makes the sample weak, as that function assumes."""
+    weak = ("--sample", "plate", "--diameter", 40, "--tilt", 60, "--hardening", 100)
+    plain = -np.log(transmission_of(phantom("a.h5", *weak))[3])
+    got = -np.log(transmission_of(phantom("b.h5", *weak, "--ctf", 2, *PHYSICS[:4], "--pixel-size", 0.8))[3])
+    phase = np.pi * 1.23984e-9 / 20 * 0.05 / 0.8e-6**2 * np.add.outer(*2 * [np.fft.fftfreq(128) ** 2])
+    want = np.fft.ifft2(np.fft.fft2(plain, (128, 128)) * (np.cos(phase) + 2 * np.sin(phase))).real[:63, :67]
+    assert np.linalg.norm(got - want) < 0.1 * np.linalg.norm(want - plain)
+
+
 @pytest.mark.parametrize(
     "arguments, words",
     [
@@ -101,6 +203,13 @@ def test_phase_retrieval_removes_the_fringes():
         ("-o a.h5 --tilt 90", ["--tilt"]),
         ("-o a.h5 --zingers 2", ["--zingers"]),
         ("-o a.h5 --paganin 100 --energy 20", ["--distance"]),
+        ("-o a.h5 --ctf 100 --energy 20", ["--ctf", "--distance"]),
+        ("-o a.h5 --distortion 128,128,1,0,-1e-4", ["--distortion", "folds"]),
+        ("-o a.h5 --sample plate --growth 0.5", ["--growth", "plate"]),
+        ("-o a.h5 --sample rod --tilt 80", ["--tilt", "rod"]),
+        ("-o a.h5 --drift 3", ["--drift", "COLUMNS,ROWS"]),
+        ("-o a.h5 --diameter 1", ["--diameter"]),
+        ("-o a.h5 --jitter 1 --save-shifts a.h5", ["--save-shifts"]),
         ("-o a.h5 --chunks none --compression zstd", ["--chunks"]),
         ("-o a.h5 --size 16384 --projections 100000", ["a.h5", "No space"]),
     ],
