@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from stated import for_all_frames, save_nxtomo, store
 from support import assert_refused, run
 
 
@@ -34,6 +35,35 @@ def test_it_lists_every_problem_and_tries_out_options(scan):
     assert "--flats" in flats and "--angles" in angles
     piped = "\n".join(map(str, range(180))).encode()
     assert info(scan, "--input", "transmission", "--angles", "/dev/stdin", input=piped)["problems"] == []
+
+
+def test_times_of_areadetector_count_flats_and_nanoseconds(scan):
+    places = ["/exchange/data_white"] * 4 + ["/exchange/data"] * 180
+    seconds, nanoseconds = np.divmod(np.arange(184) * 10**7, 10**9)
+    logged = {
+        "HDF5FrameLocation": np.array(places, "S"),
+        "NDArrayEpicsTSSec": 10**9 + seconds,
+        "NDArrayEpicsTSnSec": nanoseconds,
+    }
+    store(scan, {f"defaults/{name}": values for name, values in logged.items()})
+    assert info(scan)["duration_s"] == pytest.approx(1.79, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "duration"),
+    [("time_ms", np.arange(9) * 50, 0.4), ("start_time", np.zeros(9), None), ("start_time", -np.arange(9), None)],
+)
+def test_times_of_nexus_must_run_forward(name, times, duration):
+    scan = save_nxtomo(np.full((9, 4, 8), 5000, "u2"), np.arange(9) * 20)
+    found = info(store(scan, {f"entry/instrument/detector/{name}": for_all_frames(times)}))
+    assert found["duration_s"] == pytest.approx(duration) and found["warnings"] == []
+
+
+def test_translations_are_named():
+    scan = save_nxtomo(np.full((9, 4, 8), 5000, "u2"), np.arange(9) * 20)
+    store(scan, {"entry/sample/x_translation": for_all_frames(np.arange(9) % 2 * 0.006)})
+    (found,) = info(scan, "--pixel-size", 2)["translations"]
+    assert found["name"].endswith("x_translation") and found["span_pixels"] == pytest.approx(3)
 
 
 def test_what_holds_no_frames_is_refused():

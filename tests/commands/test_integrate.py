@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from image_files import write_image, write_series
-from support import assert_refused, read_png, read_volume, recon, run
+from support import assert_refused, read_png, read_record, read_volume, recon, run
 
 SIDE, DISTANCE_MM = 64, 100  # A pixel is 1 mm.
 ROW, COLUMN = np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2  # From the beam.
@@ -142,6 +142,79 @@ def test_diffraction_tomography_tells_two_phases_apart(turn):
             assert volume[ring][inside].mean() == pytest.approx(100 if ring == own_ring else 0, abs=1.5)
 
 
+def sinograms_of(frames, *options):
+    integrate(image("frames.tif", frames), *PLAIN, "--sinograms", "4,3", *options, output="scan.h5")
+    with h5py.File("scan.h5") as file:
+        return file["exchange/data"][()]
+
+
+LEVELS = np.arange(1.0, 13).reshape(4, 3)
+BEAM = np.array([100.5, 98.25, 97, 80, 81.5, 82, 120, 119, 118.5, 60, 61, 62.75])
+
+
+def frames_at(levels):
+    return np.ravel(levels)[:, None, None] * np.ones((SIDE, SIDE))
+
+
+def test_a_snake_scan_is_put_in_order():
+    taken = [row[::-1] if line % 2 else row for line, row in enumerate(LEVELS)]
+    with h5py.File("log.h5", "w") as file:
+        file["i0"] = BEAM.reshape(4, 3)
+    frames = frames_at(np.ravel(taken) * BEAM / BEAM.mean())
+    assert np.allclose(sinograms_of(frames, "--snake", "--monitor", "log.h5::/i0"), LEVELS[:, None])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(map(str, BEAM)),
+        "\ufeffI0 (counts)\r\n" + "\r\n".join(map(str, BEAM)).replace(".", ","),
+        "frame,monitor\n" + "\n".join(f"{k},{reading}" for k, reading in enumerate(BEAM)),
+        "# a line for each angle\n" + "\n".join("\t".join(map(str, row)) for row in BEAM.reshape(4, 3)),
+    ],
+)
+def test_a_monitor_may_be_text(text):
+    Path("i0.txt").write_text(text)
+    assert np.allclose(sinograms_of(frames_at(BEAM), "--monitor", "i0.txt"), BEAM.mean())
+
+
+@pytest.mark.parametrize(
+    ("text", "saying"),
+    [
+        ("1\n" * 11, "11 numbers for 12 frames"),
+        ("1\n" * 11 + "0", "frame 11"),
+        ("1\noff\n", "line 2"),
+        ("a,b\n" + "5,7\n" * 12, "24 numbers"),
+    ],
+)
+def test_wrong_monitors(text, saying):
+    Path("i0.txt").write_text(text)
+    call = (image("frames.tif", frames_at(BEAM)), "--poni", "setup.poni", "-o", "scan.h5", "--sinograms", "4,3")
+    assert_refused("hst-integrate", *call, "--monitor", "i0.txt", saying=["--monitor i0.txt", saying])
+
+
+@pytest.mark.parametrize(
+    ("options", "radii"),
+    [
+        ((), np.arange(1.5, 30, 3)),
+        (("--bin", 2, "--slices", "1:5:2"), [9, 21]),
+        (("--depth", 2, "--center-row", 2.5), [7.5, 10.5]),
+    ],
+)
+def test_the_radial_axis_reaches_the_volume(options, radii):
+    frames = image("frames.tif", np.broadcast_to(RADIUS, (8 * 6, SIDE, SIDE)))
+    integrate(frames, *PLAIN, "--sinograms", "8,6", output="scan.h5")
+    for output in "maps.h5", "maps.zarr":
+        recon("scan.h5", "--center", 2.5, "-o", output, *options)
+        assert read_record(output)["slice_axis"] == {"name": "r", "units": "mm", "values": pytest.approx(radii)}
+    with h5py.File("maps.h5") as file:
+        data = file["entry/data"]
+        assert data.attrs["axes"][0] == "radial" and np.allclose(data["radial"], radii)
+        # Each bin's intensity is its radius.
+        levels = data["data"][()].mean(axis=(1, 2))
+        assert np.allclose(levels / levels[-1], np.divide(radii, radii[-1]), atol=0.03)
+
+
 def test_empty_bins_are_zero_in_sinograms_and_warned_of():
     frames = image("frames.tif", np.full((6, SIDE, SIDE), -1))
     assert "every bin is empty" in integrate(frames, "--dummy=-1", "--sinograms", "2,3", output="scan.h5").stderr
@@ -168,6 +241,8 @@ def test_empty_bins_are_zero_in_sinograms_and_warned_of():
         (("--sinograms", "2,3"), ("--sinograms", "1 frame")),
         (("--sinograms", "1,1", "-o", "out.xy"), ("--sinograms", ".h5")),
         (("--angles", "0:360"), ("--sinograms",)),
+        (("--snake",), ("--snake", "--sinograms")),
+        (("--monitor", "old.xy"), ("--monitor", "--sinograms")),
         (("-o", "out.tif"), ("out.tif", ".xy")),
         (("-o", "old.xy"), ("old.xy", "--overwrite")),
         (("--preview", "frame.tif"), ("--preview",)),

@@ -90,7 +90,7 @@ struct OutputFormat {
   bool is_folder() const { return form == Form::folder; }
 };
 
-extern const OutputFormat nexus_format, tiff_format, numbered_tiff_format, tiff_folder_format, zarr_format;
+extern const OutputFormat nexus_format, tiff_format, numbered_tiff_format, tiff_series_format, zarr_format;
 
 // The name of the folder that holds the parts of the output at `path`.
 std::string parts_folder_name(const std::string& path);

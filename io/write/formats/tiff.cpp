@@ -293,7 +293,7 @@ const OutputFormat tiff_format{OutputFormat::Form::file, make_store<TiffStore>, 
                                [](const std::string&) { return std::vector<std::string>(); }};
 const OutputFormat numbered_tiff_format{OutputFormat::Form::numbered_files, make_store<NumberedTiffStore>,
                                         numbered_record, own_numbered_files};
-const OutputFormat tiff_folder_format{OutputFormat::Form::folder, make_store<TiffFolderStore>, folder_record,
+const OutputFormat tiff_series_format{OutputFormat::Form::folder, make_store<TiffFolderStore>, folder_record,
                                       own_slices_and_volumes};
 
 std::string numbered_file(const std::string& path, std::string_view number) {

@@ -55,7 +55,7 @@ bool is_hdf5_name(const std::string& name) {
 const OutputFormat& format_for(const std::string& name, bool is_series) {
   const std::string extension = paths::extension_of(name);
   if (extension == ".zarr") return zarr_format;
-  if (name.ends_with('/')) return tiff_folder_format;
+  if (name.ends_with('/')) return tiff_series_format;
   if (is_tiff(name)) return is_series ? numbered_tiff_format : tiff_format;
   if (is_hdf5_name(name)) return nexus_format;
   throw UsageError(concat("--output '", name,
