@@ -161,6 +161,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
     settled.hardening = naming_enough(jobs_, machine_, [&] { return find_hardening(session_, settled, findings); });
     times_.add("find the hardening", watch_.lap());
   }
+  check_hardening(survey, settled, observer_);
   if (settings.method != MethodKind::fbp) findings.look = survey.look();
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, findings);

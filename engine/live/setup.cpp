@@ -13,6 +13,8 @@ void check_live_settings(const Settings& settings) {
   if (settings.projector != Projector::automatic && settings.projector != Projector::exact)
     throw UsageError("live reconstruction has only the exact projector");
   if (!settings.center) throw UsageError("live reconstruction cannot find the axis; set the center");
+  if (settings.hardening && settings.hardening->automatic)
+    throw UsageError("live reconstruction cannot find the hardening; give the coefficients that a whole scan printed");
 }
 
 }  // namespace

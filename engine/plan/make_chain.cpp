@@ -2,54 +2,13 @@
 
 #include <algorithm>
 
-#include "engine/plan/add_shifts.hpp"
-#include "filters/stages/binning.hpp"
+#include "engine/plan/add_lens.hpp"
 #include "filters/stages/cone.hpp"
-#include "filters/stages/phase.hpp"
-#include "filters/stages/stripes/stripes.hpp"
 #include "filters/stages/upright.hpp"
 #include "filters/stages/widening.hpp"
-#include "filters/stages/zingers.hpp"
 
 namespace hst {
 namespace {
-
-Detector raw_detector(const ScanInfo& scan, const Settings& settings) {
-  const double center = settings.center.value();
-  if (center < 0 || center > scan.columns - 1.0)
-    throw UsageError(concat("--center ", center, " is off the detector, whose columns are 0 to ", scan.columns - 1));
-  const Axis axis = axis_of(scan, settings);
-  if (axis.vergence == 0 && sweeps(settings, AxisParameter::center_row))
-    throw UsageError(
-        "--sweep center-row is for a cone, so add --source-distance: in a parallel beam it only picks another slice");
-  return {scan.rows, scan.columns, axis};
-}
-
-// It fills in the energy and the distance.
-PhaseKernel phase_kernel(const ScanInfo& scan, const Detector& binned, Settings& settings) {
-  PhaseKernel kernel;
-  if (settings.unsharp) kernel = {0, settings.unsharp->amount, settings.unsharp->sigma};
-  if (settings.paganin) {
-    const auto energy = settings.energy_kev ? settings.energy_kev : scan.energy_kev;
-    const auto distance = settings.distance_m ? settings.distance_m : scan.distance_m;
-    const auto pixel = pixel_size_um(scan, settings);
-    if (!energy || !distance || !pixel)
-      throw UsageError(concat("--paganin needs values that ", scan.name, " does not give; add",
-                              energy ? "" : " --energy KEV", distance ? "" : " --distance METRES",
-                              pixel ? "" : " --pixel-size MICRONS"));
-    const std::optional<double> source = settings.source_distance_m;
-    const bool is_effective = !source || (scan.distance_is_effective && distance == scan.distance_m);
-    const double effective = is_effective ? *distance : *distance * *source / (*distance + *source);
-    kernel.length = PhaseKernel::paganin_length(*settings.paganin, *energy, effective, *pixel * settings.bin);
-    if (kernel.length > std::max(binned.columns, binned.rows))
-      throw UsageError(concat("--paganin ", *settings.paganin, " would blur over ", rounded_text(kernel.length, 0),
-                              " pixels, more than the detector has; check --energy (", *energy, " keV), --distance (",
-                              *distance, " m) and --pixel-size (", *pixel, " um)"));
-    settings.energy_kev = energy;
-    settings.distance_m = distance;
-  }
-  return kernel;
-}
 
 // It settles `auto`.
 bool is_half_acquisition(const Detector& binned, bool full_turn, Settings& settings) {
@@ -142,6 +101,25 @@ void add_geometry(Recipe& recipe, const ScanInfo& scan, bool full_turn, const Ob
     recipe.chain.add(std::make_shared<ConeWeighting>(recipe.chain.output().axis));
 }
 
+Cylinder cylinder_of(const Recipe& recipe) {
+  const auto bin = static_cast<double>(recipe.settings.bin);
+  const double diameter = *recipe.settings.sample_diameter;
+  const Axis& axis = recipe.chain.output().axis;
+  const Cylinder cylinder{axis.center, diameter / 2 / bin, axis.vergence};
+  if (cylinder.radius * axis.vergence > 0.99)
+    throw UsageError(concat("--sample-diameter ", diameter, " would reach the source, which is ",
+                            rounded_text(bin / axis.vergence, 0), " pixels from the axis; it is in raw pixels"));
+  const Detector& binned = recipe.chain.binned();
+  const double left = binned.axis.center, right = static_cast<double>(binned.columns - 1) - left;
+  const double edge =
+      0.5 + (joins_half_turns(recipe.settings.half_acquisition) ? std::max(left, right) : std::min(left, right));
+  if (cylinder.shadow() < edge)
+    throw UsageError(concat("--sample-diameter ", diameter, " lies within the view, which is ",
+                            rounded_text(2 * bin * edge / std::hypot(1, edge * axis.vergence), 0),
+                            " raw pixels across; it is for a wider sample, so give that in pixels or leave it out"));
+  return cylinder;
+}
+
 // A scanner's central ray may lie far from the middle, and no row should be lost to that.
 Index rows_to_cover(const ScanInfo& scan, const Settings& settings) {
   if (settings.center_row || !scan.center_row) return scan.rows;
@@ -158,25 +136,6 @@ Index depth_of(Index rows, const Settings& settings) {
   return settings.depth.value_or(static_cast<Index>(full_depth));
 }
 
-Chain make_cleaning(const ScanInfo& scan, Settings& settings, const std::shared_ptr<const FlatModel>& /*flats*/) {
-  Chain chain(raw_detector(scan, settings), settings.input, settings.repair == Repair::on);
-  settings.source_distance_m = source_distance_m(scan, settings);
-  if (!settings.pitch) settings.pitch = scan.pitch;
-  if (settings.zingers) chain.add(std::make_shared<ZingerRemoval>(*settings.zingers));
-  if (settings.bin > 1) chain.add(std::make_shared<Binning>(settings.bin));
-  if (settings.stripes != Stripes::none) {
-    StripeTuning tuning{.snr = settings.stripe_snr, .sigma = settings.stripe_sigma};
-    if (const auto& widths = settings.stripe_width) tuning = {widths->narrow, widths->wide, tuning.snr, tuning.sigma};
-    chain.add(std::make_shared<StripeRemoval>(settings.stripes, chain.output().axis,
-                                              settings.input == InputKind::attenuation, tuning));
-  }
-  if (settings.paganin || settings.unsharp)
-    chain.add(std::make_shared<PhaseRetrieval>(phase_kernel(scan, chain.output(), settings)));
-  chain.reach_line_integrals();
-  add_shifts(chain, scan, settings);
-  return chain;
-}
-
 Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn, const Observer& observer,
                   const std::shared_ptr<const FlatModel>& flats) {
   Settings settled = settings;
@@ -185,7 +144,9 @@ Recipe make_chain(const ScanInfo& scan, const Settings& settings, bool full_turn
                 .chain = std::move(chain),
                 .filter = {settings.filter, settings.cutoff, settings.padding, settings.fft_layout},
                 .depth = depth_of(rows_to_cover(scan, settings) / settings.bin, settings)};
+  warn_of_far_lens(scan, settings, observer);
   add_geometry(recipe, scan, full_turn, observer);
+  if (settings.sample_diameter) recipe.filter.cylinder = cylinder_of(recipe);
   return recipe;
 }
 

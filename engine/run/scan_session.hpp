@@ -14,6 +14,7 @@ class ScanSession {
 
   Backend& backend() const { return *devices_.front(); }
   const Observer& observer() const { return observer_; }
+  const Source& source() const { return survey_ ? survey_->scan() : reader(); }
   const ScanInfo& scan() const { return source().info(); }
 
   // Before the first pass. From then on, the scan is the mended one.
@@ -62,7 +63,6 @@ class ScanSession {
   PassCounts run_from(const Source& source, const Pass& pass, const References& first, const Work& work);
   References load_references(Arena& arena, const Source& source, const Job& job, const Observer& observer) const;
   const Source& reader() const { return cache_ ? *cache_ : original_; }
-  const Source& source() const { return survey_ ? survey_->scan() : reader(); }
 
   std::span<Backend* const> devices_;
   const Source& original_;

@@ -92,14 +92,14 @@ std::vector<std::optional<float>> Probe::frozen_rows(const Source& scan) const {
 }
 
 void Probe::look_at(const Source& scan, const std::vector<Index>& projections, std::vector<Index> rows,
-                    const Look& look) const {
+                    const Look& look, Average average) const {
   const SomeRows some(scan, std::move(rows));
   const ScanInfo& info = some.info();
   const Range all_rows{0, info.rows};
   const std::unique_ptr<Backend> host = make_cpu_backend(1);
   Arena arena(*host);
   References references(arena, info, input_, all_rows);
-  references.load(*host, some, Average::mean, true, machine_, observer_);
+  references.load(*host, some, average, true, machine_, observer_);
 
   const Index frame_bytes = info.rows * info.columns * sample_bytes(info.type);
   // A task takes whole blocks, and enough of them to be worth a read.

@@ -34,13 +34,13 @@ class Probe {
 
   // Calls `look(position, values)` from many threads, with these rows of each projection after the flat correction.
   using Look = std::function<void(Index position, View<const float> values)>;
-  void look_at(const Source& scan, const std::vector<Index>& projections, std::vector<Index> rows,
-               const Look& look) const;
+  void look_at(const Source& scan, const std::vector<Index>& projections, std::vector<Index> rows, const Look& look,
+               Average average = Average::mean) const;
 
- private:
   // With as many threads as may take these bytes each.
   void for_each(Index tasks, Index bytes, const std::function<void(Index task)>& body) const;
 
+ private:
   InputKind input_;
   const Machine& machine_;
   Observer observer_;

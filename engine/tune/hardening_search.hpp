@@ -9,4 +9,7 @@ namespace hst {
 // The settings have the axis. The values are rounded as they are printed.
 Hardening find_hardening(ScanSession& session, const Settings& settings, const Findings& findings);
 
+// Warns of a polynomial that falls again within the scan's line integrals.
+void check_hardening(const FrameSurvey& survey, const Settings& settings, const Observer& observer);
+
 }  // namespace hst

@@ -1,6 +1,8 @@
 #include "filters/stages/phase.hpp"
 
 #include <algorithm>
+#include <complex>
+#include <kissfft.hh>
 #include <numbers>
 
 #include "filters/stages/pack.hpp"
@@ -10,18 +12,29 @@ namespace hst {
 
 using std::numbers::pi;
 
+double PhaseKernel::fresnel_area_of(double energy_kev, double distance_m, double pixel_size_um) {
+  return 1.23984198e-9 / energy_kev * distance_m / std::pow(pixel_size_um * 1e-6, 2);
+}
+
 double PhaseKernel::paganin_length(double delta_beta, double energy_kev, double distance_m, double pixel_size_um) {
-  const double wavelength_m = 1.23984198e-9 / energy_kev;
-  return std::sqrt(wavelength_m * distance_m * delta_beta / (4 * pi)) / (pixel_size_um * 1e-6);
+  return std::sqrt(fresnel_area_of(energy_kev, distance_m, pixel_size_um) * delta_beta / (4 * pi));
 }
 
 Index PhaseKernel::margin() const {
-  return static_cast<Index>(std::max(16.0, std::ceil(8 * length)) + std::ceil(4 * unsharp_sigma));
+  const double reach = fresnel_area > 0 ? std::max(11 * length, fringe_reach) : 8 * length;
+  return static_cast<Index>(std::max(16.0, std::ceil(reach)) + std::ceil(4 * unsharp_sigma));
 }
 
 double PhaseKernel::gain(double frequency_squared) const {
   const double blurred = std::exp(-2 * pi * pi * unsharp_sigma * unsharp_sigma * frequency_squared);
-  return (1 + unsharp_amount * (1 - blurred)) / (1 + 4 * pi * pi * length * length * frequency_squared);
+  const double sharpening = 1 + unsharp_amount * (1 - blurred);
+  if (fresnel_area == 0) return sharpening / (1 + 4 * pi * pi * length * length * frequency_squared);
+  const double delta_beta = 4 * pi * length * length / fresnel_area, phase = pi * fresnel_area * frequency_squared;
+  const double transfer = std::cos(phase) + delta_beta * std::sin(phase);
+  // The damping sets in between the first maximum and the first zero, so that grey values stay as they are.
+  const double onset = std::sin(clamped(phase - std::atan(delta_beta), 0.0, pi / 2));
+  constexpr double damping = 0.01;
+  return sharpening * transfer / (transfer * transfer + damping * (1 + delta_beta * delta_beta) * onset * onset);
 }
 
 FftShape PhaseSpec::fft() const {
@@ -44,13 +57,62 @@ std::vector<float> response_of(const PhaseKernel& kernel, const FftShape& fft) {
   return factors;
 }
 
+// One quadrant of the kernel, up to the margin, where it is faded out. It does not depend on the rows of a slab.
+std::vector<std::vector<double>> quadrant_of(const PhaseKernel& kernel) {
+  const Index margin = kernel.margin(), period = fast_fft_length(3 * margin);
+  const kissfft<double> fft(period, false);
+  std::vector<std::complex<double>> line(period), spectrum(period);
+  const auto faded_transform = [&](const auto& gain) {
+    for (Index i = 0; i <= period / 2; ++i) line[i] = line[(period - i) % period] = gain(i);
+    fft.transform(line.data(), spectrum.data());
+    std::vector<double> taps(margin + 1);
+    for (Index i = 0; i <= margin; ++i)
+      taps[i] = spectrum[i].real() / period * std::pow(std::sin(pi / 2 * std::min(4 - 4.0 * i / (margin + 1), 1.0)), 2);
+    return taps;
+  };
+  std::vector<std::vector<double>> across, quadrant;
+  for (Index v = 0; v <= period / 2; ++v)
+    across.push_back(faded_transform([&](Index u) { return kernel.gain((u * u + v * v) / std::pow(period, 2)); }));
+  for (Index x = 0; x <= margin; ++x) quadrant.push_back(faded_transform([&](Index v) { return across[v][x]; }));
+  return quadrant;
+}
+
+// In both parts of a complex image, so that its transform is laid out as response_of() gives it.
+std::vector<float> taps_of(const PhaseKernel& kernel, const FftShape& fft) {
+  const std::vector<std::vector<double>> quadrant = quadrant_of(kernel);
+  const Index margin = kernel.margin();
+  double sum = 0;
+  for (Index y = -margin; y <= margin; ++y)
+    for (Index x = -margin; x <= margin; ++x) sum += quadrant[std::abs(y)][std::abs(x)];
+  std::vector<float> image(fft.height * fft.row_floats());
+  for (Index y = -margin; y <= margin; ++y)
+    for (Index x = -margin; x <= margin; ++x)
+      std::fill_n(&image[2 * ((y + fft.height) % fft.height * fft.length + (x + fft.length) % fft.length)], 2,
+                  static_cast<float>(quadrant[std::abs(y)][std::abs(x)] / sum));
+  return image;
+}
+
 }  // namespace
 
 PhaseFilter::PhaseFilter(Arena& arena, const PhaseSpec& spec) : backend_(arena.backend()), spec_(spec) {
   const FftShape fft = spec.fft();
-  response_ = arena.upload<float>(fft.height * fft.row_floats(), [&] { return response_of(spec.kernel, fft); });
+  response_ = arena.take<float>(fft.height * fft.row_floats());
   packed_ = arena.take_zeros<float>(fft.floats());  // A short tile transforms the rest too, and ignores it.
   fft_ = arena.plan_fft(fft);
+  if (backend_ != nullptr) load_response();
+}
+
+// The contrast transfer function's kernel has no end, so its response is that of the part within the margin.
+void PhaseFilter::load_response() const {
+  const bool is_cut = spec_.kernel.fresnel_area > 0;
+  const std::vector<float> values = (is_cut ? taps_of : response_of)(spec_.kernel, spec_.fft());
+  const Index bytes = response_.count * bytes_of<float>;
+  backend_->copy({is_cut ? packed_.data : response_.data, values.data(), bytes});
+  if (is_cut) {
+    fft_->forward(packed_.data);
+    backend_->copy({response_.data, packed_.data, bytes});
+  }
+  backend_->wait();
 }
 
 void PhaseFilter::apply(View<const float> projections, Index first_row, View<float> out) const {

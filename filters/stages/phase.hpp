@@ -1,4 +1,5 @@
-// Paganin's phase retrieval and the unsharp mask, as one filter in two dimensions.
+// Phase retrieval, by Paganin's method or the contrast transfer function, and the unsharp mask, as one filter in two
+// dimensions.
 #pragma once
 
 #include <memory>
@@ -11,10 +12,14 @@ namespace hst {
 struct PhaseKernel {
   double length = 0;  // Paganin's decay length, in pixels; 0 for none.
   double unsharp_amount = 0, unsharp_sigma = 0;
+  // For the contrast transfer function, else 0: the wavelength times the distance, in square pixels.
+  double fresnel_area = 0;
+  double fringe_reach = 0;  // Pixels over which it gathers fringes.
 
+  static double fresnel_area_of(double energy_kev, double distance_m, double pixel_size_um);
   static double paganin_length(double delta_beta, double energy_kev, double distance_m, double pixel_size_um);
 
-  // Pixels on each side that matter. Beyond them lies less than 2e-4 of the kernel's weight.
+  // Pixels on each side that matter. Beyond them lies less than 2e-4 of Paganin's kernel, and the other is cut there.
   Index margin() const;
   // At a squared frequency, in cycles a pixel.
   double gain(double frequency_squared) const;
@@ -36,10 +41,11 @@ class PhaseFilter {
   void apply(View<const float> projections, Index first_row, View<float> out) const;
 
  private:
+  void load_response() const;
+
   Backend* backend_;
   PhaseSpec spec_;
-  Allocation<const float> response_;
-  Allocation<float> packed_;
+  Allocation<float> response_, packed_;
   Fft* fft_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "filters/stages/pack.hpp"
 #include "filters/stages/phase.hpp"
+#include "filters/stages/projection_filter.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/catch.hpp"
 #include "tools/bench/reference.hpp"
@@ -99,6 +100,31 @@ TEST_CASE("the ramp filter is the convolution with its kernel, for any shape and
     CAPTURE(seed, variant->device().model);
     CHECK(relative_error(rows.values(), want) < 3e-6);
   }
+}
+
+TEST_CASE("a row that is continued as a chord is filtered as that whole row") {
+  const int seed = GENERATE(range(0, 8));
+  std::mt19937 random(seed);
+  const Index columns = random_between(random, 20, 90);
+  const Cylinder cylinder{0.1 * random_between(random, 20, 10 * columns - 30), 1.0 * random_between(random, 95, 900)};
+  const Shape shape{3, 2, columns};
+  const Floats values = white_noise(shape.size(), seed);
+  const auto chord = [&](Index u) {
+    return std::sqrt(std::max(std::pow(cylinder.radius, 2) - std::pow(u - cylinder.center, 2), 0.0));
+  };
+  std::vector<double> want(shape.size());
+  for (Index i = 0; i < shape.size(); ++i)
+    for (Index u = -1000; u < 1000; ++u) {
+      const Index nearest = std::clamp<Index>(u, 0, columns - 1), distance = std::abs(u - i % columns);
+      const double tap = distance == 0 ? 0.25 : distance % 2 == 0 ? 0 : -1 / std::pow(pi * distance, 2);
+      want[i] += tap * values[i - i % columns + nearest] * chord(u) / chord(nearest);
+    }
+  const OnDevice<float> rows(shape, values);
+  Arena arena(backend());
+  const auto pairs = static_cast<ProjectionFilter::Pairs>(seed % 2);
+  ProjectionFilter(arena, {.cylinder = cylinder}, shape, pairs).apply(rows.view(), 0);
+  CAPTURE(seed);
+  CHECK(relative_error(rows.values(), want) < 3e-4);
 }
 
 TEST_CASE("windows have their textbook gains") {

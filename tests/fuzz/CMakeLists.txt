@@ -24,6 +24,7 @@ set(sources
   io/read/input/angle_list.cpp io/read/input/angles.cpp io/read/input/names.cpp
   io/images/known_detectors.cpp io/read/input/angle_log.cpp io/read/input/pixel_list.cpp io/read/input/table_text.cpp
   io/read/input/name_parts.cpp io/read/input/pattern.cpp io/read/input/frame_table.cpp io/read/input/ini_file.cpp
+  io/read/input/lens_file.cpp
   io/read/folders/counter.cpp io/read/folders/image_series.cpp io/read/folders/meaning.cpp
   io/read/storage/edf.cpp io/read/storage/fits.cpp io/read/storage/image_file.cpp io/read/storage/mosaic.cpp
   io/read/storage/plain_blocks.cpp io/read/storage/stack.cpp io/read/storage/tiff.cpp
@@ -33,7 +34,7 @@ list(TRANSFORM sources PREPEND ${root})
 add_library(parsers STATIC ${sources})
 target_link_libraries(parsers TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus PkgConfig::codecs)
 
-foreach(target angles chunks config descriptions edf fits names patterns pixels poni scanners settings)
+foreach(target angles chunks config descriptions edf fits lenses names patterns pixels poni scanners settings)
   add_executable(${target} ${target}.cpp)
   target_link_libraries(${target} parsers)
 endforeach()
