@@ -119,6 +119,7 @@ Settings Reconstruction::search(const FrameSurvey& survey, Settings settings, Fi
     settings.hardening = find_hardening(session_, settings, findings);
     times_.add("find the hardening", watch_.lap());
   }
+  check_hardening(survey, settings, observer_);
   if (settings.method != MethodKind::fbp) findings.look = survey.look();
   return settings;
 }
