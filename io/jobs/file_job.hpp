@@ -7,6 +7,7 @@
 #include "hst/observer.hpp"
 #include "hst/report.hpp"
 #include "hst/settings.hpp"
+#include "hst/stitch.hpp"
 #include "io/read/scan/open_scan.hpp"
 #include "io/write/publish/open_output.hpp"
 
@@ -32,14 +33,16 @@ struct FileJob {
   Output& output;
   Sink& sink;
   const Observer& observer;
+  std::span<const StackedScan> stack;  // With --stitch, all scans. `source` is the first.
 };
 
 // Like reconstruct_file, with the computing left to `compute`, which has the volume written by that many processes.
-Report run_file_job(const std::string& scan, const Settings& settings, const Observer& observer, Index writers,
-                    const std::function<Report(const FileJob&)>& compute);
+// Only --stitch takes several scans.
+Report run_file_job(const std::vector<std::string>& scans, const Settings& settings, const Observer& observer,
+                    Index writers, const std::function<Report(const FileJob&)>& compute);
 
 // Makes the same checks, and describes the work in a few lines. It changes no file.
-std::string describe_file_plan(const std::string& scan, const Settings& settings, const Observer& observer = {},
-                               Index writers = 1);
+std::string describe_file_plan(const std::vector<std::string>& scans, const Settings& settings,
+                               const Observer& observer = {}, Index writers = 1);
 
 }  // namespace hst

@@ -83,7 +83,8 @@ bool would_make(const std::string& record, const Source& scan, const OutputReque
 void tell_what_is_taken(const OutputRequest& request, const Settings& settled, const Observer& observer) {
   const Settings& asked = *request.asked;
   std::string flags;
-  for (const char* name : {"center", "tilt", "roll", "rotation", "pitch", "range", "strength"})
+  for (const char* name :
+       {"center", "tilt", "roll", "rotation", "pitch", "range", "strength", "hardening", "stitch-offsets"})
     if (const Setting& setting = find_setting(name); setting.get(settled) != setting.get(asked))
       flags += concat(" --", name, ' ', setting.get(settled));
   if (!flags.empty()) observer.note(concat("as in the run that began ", request.name, ':', flags));
@@ -111,10 +112,11 @@ Settings settings_to_run(const Source& scan, const OutputRequest& request, Outpu
                ? start_afresh("it read other files of the scan, or they have changed")
                : asked;
   Settings settled = settled_as_in(earlier.record, asked);
-  if (needs_proof) {
+  // A stitched volume's shape takes all its scans to tell. The output refuses one that differs.
+  if (needs_proof && !asked.stitch) {
     if (const std::string objection = objection_to_slices(scan, request, settled, observer); !objection.empty())
       return start_afresh(objection);
-  } else if (!would_make(earlier.record, scan, request, settled)) {
+  } else if (!asked.stitch && !would_make(earlier.record, scan, request, settled)) {
     return asked;
   }
   tell_what_is_taken(request, settled, observer);

@@ -145,7 +145,7 @@ void Leader::open_devices(const Settings& settings, bool reuse, const Observer& 
 }
 
 Report Leader::reconstruct(const std::string& scan, const Settings& settings, const Observer& observer) {
-  return run_file_job(scan, settings, observer, writers_for(settings), [&](const FileJob& job) {
+  return run_file_job({scan}, settings, observer, writers_for(settings), [&](const FileJob& job) {
     Reconstruction reconstruction(devices_.value().all(), devices_->begin_run(), job.source, job.settings,
                                   job.observer);
     if (!reconstruction.is_indivisible()) return lead(transport_, reconstruction, job);

@@ -7,6 +7,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "engine/api/arrays.hpp"
 #include "engine/settings/image_options.hpp"
 #include "engine/settings/table.hpp"
@@ -44,24 +46,22 @@ SampleType type_named(std::string_view name, const std::string& type) {
   throw UsageError(concat(name, ": the type must be an integer, float16, float32 or float64"));
 }
 
-// Arrays with fewer than three dimensions get more in front.
+// Arrays with fewer than three dimensions get more in front. The first `skipped` ones are left to the caller.
 template <class Array>
-auto view_of(std::string_view name, const Array& array) {
-  const auto dimensions = static_cast<Index>(array.ndim());
+auto view_of(std::string_view name, const Array& array, Index skipped = 0) {
+  const auto all = static_cast<Index>(array.ndim()), dimensions = all - skipped;
   if (dimensions < 1 || dimensions > 3)
     throw UsageError(concat(name, ": it has ", dimensions, " dimensions, not 1 to 3"));
-  const auto extent = [&](Index back) {
-    return back > dimensions ? 1 : static_cast<Index>(array.shape(dimensions - back));
-  };
+  const auto extent = [&](Index back) { return back > dimensions ? 1 : static_cast<Index>(array.shape(all - back)); };
   const Shape shape{extent(3), extent(2), extent(1)};
-  if (shape.size() > 0 && shape.columns > 1 && array.stride(dimensions - 1) != 1)
+  if (shape.size() > 0 && shape.columns > 1 && array.stride(all - 1) != 1)
     throw UsageError(concat(name, ": its last dimension must be contiguous"));
   constexpr const char* kinds[] = {"int", "uint", "float"};  // As DLPack numbers them.
   const auto [kind, bits, lanes] = array.dtype();
   std::conditional_t<std::is_same_v<Array, In>, AnyConstView, AnyView> view(
       array.data(), type_named(name, kind < 3 && lanes == 1 ? concat(kinds[kind], bits) : ""), shape);
-  if (shape.rows > 1) view.row_stride = array.stride(dimensions - 2);
-  view.plane_stride = shape.planes > 1 ? array.stride(0) : shape.rows * view.row_stride;
+  if (shape.rows > 1) view.row_stride = array.stride(all - 2);
+  view.plane_stride = shape.planes > 1 ? array.stride(all - 3) : shape.rows * view.row_stride;
   return view;
 }
 
@@ -104,6 +104,12 @@ Observer observer_of(nb::handle progress = {}) {
 
 nb::tuple tuple_of(const Shape& shape) { return nb::make_tuple(shape.planes, shape.rows, shape.columns); }
 
+// A series has the time in front.
+nb::tuple shape_of_result(const VolumeInfo& volume) {
+  if (!volume.series) return tuple_of(volume.shape);
+  return nb::make_tuple(volume.volumes(), volume.slices_a_volume(), volume.shape.rows, volume.shape.columns);
+}
+
 nb::tuple tuple_of(const LiveStatus& status) {
   return nb::make_tuple(status.pushed, status.dropped, status.processed, status.in_window, status.replaced_values);
 }
@@ -114,10 +120,16 @@ nb::tuple tuple_of(const Report& report) {
   for (const auto& [stage, taken] : report.seconds) seconds[stage.c_str()] = taken;
   nb::list warnings;
   for (const std::string& warning : report.warnings) warnings.append(str_of(warning));
+  std::vector<std::pair<double, double>> shifts;
+  shifts.reserve(report.shifts.size());
+  for (const Shift& shift : report.shifts) shifts.emplace_back(shift.column, shift.row);
+  const TimeAxis series = report.volume.series.value_or(TimeAxis{});
   return nb::make_tuple(report.device, std::string(name_of(report.projector)), report.center, report.tilt_deg,
-                        report.roll_deg, report.volume.units, tuple_of(report.volume.shape), scale.factor, scale.offset,
-                        report.best, warnings, seconds, report.residuals, report.strength, report.source_distance_m,
-                        report.pitch, report.reversed ? "reverse" : "forward");
+                        report.roll_deg, report.volume.units, shape_of_result(report.volume), scale.factor,
+                        scale.offset, report.best, warnings, seconds, report.residuals, report.strength,
+                        report.source_distance_m, report.pitch, report.reversed ? "reverse" : "forward", shifts,
+                        series.angles_deg, series.times_s,
+                        find_setting("stitch-offsets").get(report.volume.settings.value_or(Settings{})));
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -129,11 +141,25 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
+// The engine counts the slices of all volumes through.
+AnyView planes_of_series(const Out& array, const VolumeInfo& series) {
+  if (array.ndim() != 4 || static_cast<Index>(array.shape(0)) != series.volumes())
+    throw UsageError(concat("out: a series of ", count_text(series.volumes(), "volume"), " needs the shape ",
+                            series.volumes(), " x ",
+                            shape_text({series.slices_a_volume(), series.shape.rows, series.shape.columns})));
+  AnyView view = view_of("out", array, 1);
+  if (view.shape.planes == 1) view.plane_stride = array.stride(0);
+  if (series.volumes() > 1 && array.stride(0) != view.shape.planes * view.plane_stride)
+    throw UsageError("out: the volumes of a series must follow each other as their slices do");
+  view.shape.planes *= series.volumes();
+  return view;
+}
+
 nb::tuple reconstruct_arrays(Engine& engine, const Scan& scan, const nb::callable& allocate, nb::handle progress) {
   Out volume;
   const auto volume_for = [&](const VolumeInfo& info) {
-    with_gil([&] { volume = nb::cast<Out>(allocate(tuple_of(info.shape)), false); });
-    return view_of("out", volume);
+    with_gil([&] { volume = nb::cast<Out>(allocate(shape_of_result(info)), false); });
+    return info.series ? planes_of_series(volume, info) : view_of("out", volume);
   };
   const Observer observer = observer_of(progress);
   return tuple_of(without_gil([&] { return engine.reconstruct(scan, volume_for, observer); }));
@@ -304,11 +330,16 @@ void bind_live(nb::module_& module) {
       .def("clear", &Live::clear, released);
 }
 
-nb::tuple reconstruct_files(const nb::bytes& scan, const Pairs& pairs, nb::handle progress) {
-  const std::string name = text_of(scan);
+nb::tuple reconstruct_files(const std::vector<nb::bytes>& scans, const Pairs& pairs, nb::handle progress) {
+  std::vector<std::string> names(scans.size());
+  std::ranges::transform(scans, names.begin(), text_of);
   const Settings settings = settings_of(pairs);
+  if (names.size() != 1 && !settings.stitch)
+    throw UsageError(concat("scan: ", count_text(std::ssize(names), "scan"), " make one volume only with stitch=True"));
   const Observer observer = observer_of(progress);
-  return tuple_of(without_gil([&] { return reconstruct_file(name, settings, observer); }));
+  return tuple_of(without_gil([&] {
+    return settings.stitch ? stitch_files(names, settings, observer) : reconstruct_file(names[0], settings, observer);
+  }));
 }
 
 // The name, how a value is written, and whether only files have it.

@@ -16,29 +16,43 @@ namespace {
 
 std::string summary(const Report& report) {
   const VolumeInfo& volume = report.volume;
-  std::string text = concat(volume.shape.planes, " x ", volume.shape.rows, " x ", volume.shape.columns, ' ',
-                            name_of(volume.type), " in ", volume.units);
-  if (const std::string axis = axis_text(report); !axis.empty()) text += ", " + axis;
+  std::string text = volume.series ? concat(count_text(volume.volumes(), "volume"), " of ") : "";
+  text += concat(volume.slices_a_volume(), " x ", volume.shape.rows, " x ", volume.shape.columns, ' ',
+                 name_of(volume.type), " in ", volume.units);
+  if (volume.settings && volume.settings->stitch)
+    text += ", --stitch-offsets " + find_setting("stitch-offsets").get(*volume.settings);
+  else if (const std::string axis = axis_text(report); !axis.empty())
+    text += ", " + axis;
   if (report.best) text += concat(", best ", swept_name(volume), ' ', *report.best);
   if (!report.residuals.empty())
     text += concat(", ", count_text(std::ssize(report.residuals) - 1, "iteration"), " of ",
                    name_of(volume.settings->method), ", residual ", rounded_text(report.residuals.back(), 4));
   if (report.strength) text += concat(", strength ", *report.strength);
-  text += concat(", ", name_of(report.projector), " projector on ", report.device);
+  text += concat(", ", volume.scan ? "" : concat(name_of(report.projector), " projector "), "on ", report.device);
   if (report.ranks > 1) text += concat(" and ", count_text(report.ranks - 1, "other rank"));
   if (!report.seconds.empty()) text += concat(", ", rounded_text(report.seconds.back().second, 2), " s");
   return text;
+}
+
+void stitch_scans(const ReconCall& call, const Leader* leader, const Observer& console) {
+  // The first scan gives the files their names.
+  const Settings settings = name_files({call.scans.front()}, call.settings).front().settings;
+  if (leader != nullptr && leader->writers_for({}) > 1) console.note("rank 0 stitches alone");
+  if (call.dry_run) return print_result(describe_file_plan(call.scans, settings, console));
+  const Report report = stitch_files(call.scans, settings, console);
+  print_result(concat(output_name(call.scans.front(), settings), ": ", summary(report), '\n'));
 }
 
 void run(int argc, const char* const* argv, Leader* leader) {
   const std::optional<ReconCall> call = parse_recon_call(argc, argv);
   if (!call) return;
   validate(call->settings);
-  const std::vector<ScanCall> scans = name_files(call->scans, call->settings);
   const Observer console = console_observer("slices", call->quiet);
+  if (call->settings.stitch) return stitch_scans(*call, leader, console);
+  const std::vector<ScanCall> scans = name_files(call->scans, call->settings);
   if (call->dry_run)
     return for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
-      print_result(describe_file_plan(one.scan, one.settings, observer,
+      print_result(describe_file_plan({one.scan}, one.settings, observer,
                                       leader != nullptr ? leader->writers_for(one.settings) : 1));
     });
 
@@ -54,7 +68,7 @@ void run(int argc, const char* const* argv, Leader* leader) {
   };
   for_each_scan(scans, console, [&](const ScanCall& one, const Observer& observer) {
     const Report report = leader != nullptr ? leader->reconstruct(one.scan, one.settings, observer)
-                          : devices         ? run_file_job(one.scan, one.settings, observer, 1, on_open_devices)
+                          : devices         ? run_file_job({one.scan}, one.settings, observer, 1, on_open_devices)
                                             : reconstruct_file(one.scan, one.settings, observer);
     print_result(concat(output_name(one.scan, one.settings), ": ", summary(report), '\n'));
   });

@@ -17,6 +17,7 @@ constexpr const char* examples = R"(  hst-recon scan.h5 --center 295.8 --preview
   hst-recon chip.h5 --tilt 20 --align center,tilt,roll --depth 200 -o slices/
   hst-recon scan.h5 --config beamline.toml --resume
   hst-recon raw/*.h5 -o 'volumes/{scan}.h5' --device cuda:0,1
+  hst-recon top.h5 middle.h5 bottom.h5 --stitch -o tall.h5
   mpirun -n 4 --bind-to none hst-recon scan.h5 -o volume.h5)";
 
 struct OwnOption {

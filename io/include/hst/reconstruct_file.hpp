@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "hst/observer.hpp"
 #include "hst/report.hpp"
@@ -11,5 +12,8 @@ namespace hst {
 
 // Writes the volume, then the preview and the report if the settings name them. All three names are checked first.
 Report reconstruct_file(const std::string& scan, const Settings& settings, const Observer& observer = {});
+
+// Likewise, with one volume from scans that are vertical steps of one sample, as `hst-recon --stitch` makes it.
+Report stitch_files(const std::vector<std::string>& scans, const Settings& settings, const Observer& observer = {});
 
 }  // namespace hst

@@ -31,7 +31,7 @@ class _Reported(NamedTuple):
     tilt: float
     roll: float
     units: str
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
     scaling_factor: float
     offset: float
     best: float | None
@@ -43,7 +43,9 @@ class Report(_Reported):
     """What a reconstruction did. For an integer volume, value = stored * scaling_factor + offset.
 
     A solver also gives `residuals`, the start's first, and tv its `strength`. These, a cone's `source_distance`, a
-    helix's `pitch` and the `rotation` are not part of the tuple.
+    helix's `pitch` and the `rotation` are not part of the tuple. Nor are the `shifts` that were undone, as (column,
+    row) for each projection; the middle `series_angles` and `series_times` of the windows of a series, whose `shape`
+    has the time in front; and the `stitch_offsets`. The first and the last can be given back as settings.
     """
 
     residuals: Sequence[float] = ()
@@ -51,11 +53,17 @@ class Report(_Reported):
     source_distance: float | None = None
     pitch: float = 0
     rotation: str = "forward"
+    shifts: Sequence[tuple[float, float]] = ()
+    series_angles: Sequence[float] = ()
+    series_times: Sequence[float] = ()
+    stitch_offsets: str = ""
 
 
 def _report_of(values: tuple[Any, ...]) -> Report:
-    report = Report(*values[:-5])
-    report.residuals, report.strength, report.source_distance, report.pitch, report.rotation = values[-5:]
+    fields = len(Report._fields)
+    report = Report(*values[:fields])
+    report.residuals, report.strength, report.source_distance, report.pitch, report.rotation, *more = values[fields:]
+    report.shifts, report.series_angles, report.series_times, report.stitch_offsets = more
     return report
 
 
@@ -109,9 +117,9 @@ class Engine:
             empty_like(projections, self._native.volume_shape(*scan()), self._native.dtype()) if out is None else out
         )
 
-        def allocate(shape: tuple[int, int, int]) -> object:
+        def allocate(shape: tuple[int, ...]) -> object:
             nonlocal volume
-            if out is None and tuple(volume.shape) != shape:  # The centre showed it to be a half acquisition.
+            if out is None and tuple(volume.shape) != shape:  # A series, or a half acquisition by its centre.
                 volume = None
                 volume = empty_like(projections, shape, self._native.dtype())
             return exported_output(volume, self._address)
@@ -161,7 +169,7 @@ def reconstruct(
     """Gives the volume [slice, row, column] of projections [projection, row, column] at `angles`, in degrees.
 
     The volume is `out`, or else a new array of the projections' library and device. `flats` and `darks` are one frame
-    or a stack. `progress(done, total)` is called now and then. The settings are hst-recon's options, such as
+    or a stack. A `series` is [time, slice, row, column]. `progress(done, total)` is called now and then. The settings are hst-recon's options, such as
     `center=1023.5` or `input="attenuation"`. For scan after scan, or for the centre that was found, use an `Engine`.
     """
     settings["device"] = _device_for(projections, settings.get("device") or "auto")
@@ -170,10 +178,12 @@ def reconstruct(
 
 
 def reconstruct_file(
-    scan: Path, output: Path | None = None, *, progress: Progress | None = None, **settings: Unpack[FileSettings]
+    scan: Path | Sequence[Path], output: Path | None = None, *, progress: Progress | None = None, **settings: Unpack[FileSettings]
 ) -> Report:
-    """Does what `hst-recon SCAN -o OUTPUT` does, with its options as keywords."""
-    return _report_of(_native.reconstruct_file(os.fsencode(scan), pairs({"output": output, **settings}), progress))
+    """Does what `hst-recon SCAN -o OUTPUT` does, with its options as keywords. `stitch=True` takes a list of scans."""
+    scans = [scan] if isinstance(scan, (str, bytes, os.PathLike)) else scan
+    names = [os.fsencode(one) for one in scans]
+    return _report_of(_native.reconstruct_file(names, pairs({"output": output, **settings}), progress))
 
 
 def median(
