@@ -13,7 +13,7 @@ void judge_counts(const Settings& settings, const PassCounts& counts, Index slic
     observer.warn(
         concat("the ring removal has taken much that looks like sample, such as a wall about the axis; compare with "
                "--stripes none",
-               settings.stripes == Stripes::vo ? "" : " or vo"));
+               settings.stripes == Stripes::vo ? " or auto" : ", vo or auto"));
   if (counts.clipped_values > 0)
     observer.warn(concat(count_text(counts.clipped_values, "voxel"), " clipped to the range of ",
                          name_of(settings.dtype), is_integer(settings.dtype) ? "; --range sets it" : ""));

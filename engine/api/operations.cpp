@@ -76,6 +76,9 @@ void Engine::backproject(View<const float> projections, std::span<const double> 
                          float scaling) {
   const Operation operation(*state_, settings_);
   if (!settings_.center) throw UsageError("backprojection alone cannot find the axis; set the center");
+  if (settings_.source_distance_m || settings_.pitch.value_or(0) != 0 || settings_.rotate_deg != 0 ||
+      (settings_.shifts && !settings_.shifts->values.empty()))
+    throw UsageError("backprojection alone knows no source-distance, pitch, shifts or rotate; use a Transform");
   const Reachable in(*state_, "projections", projections);
   const Reachable out(*state_, "volume", volume);
   check_angles(angles_deg, projections.shape.planes);

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "engine/c_api/convert.hpp"
+#include "engine/settings/table.hpp"
 
 using namespace hst;
 using namespace hst::c;
@@ -11,6 +12,7 @@ struct hst_engine {
   Engine engine;
   std::string device = engine.device();
   std::optional<Report> report;
+  std::string setting_text;
 };
 struct hst_integration {
   Integration integration;
@@ -97,6 +99,15 @@ hst_status hst_result(const hst_engine* engine, const char* name, double* value)
       throw UsageError(wanted == "best" ? "the last reconstruction was no sweep with a best value"
                                         : concat("the last reconstruction's method has no ", wanted));
     required("value", value) = *found;
+  });
+}
+
+hst_status hst_result_setting(hst_engine* engine, const char* name, const char** value) {
+  return guarded([&] {
+    hst_engine& own = required("engine", engine);
+    if (!own.report) throw UsageError("there is no result before the first reconstruction");
+    own.setting_text = find_setting(&required("name", name)).get(own.report->volume.settings.value());
+    required("value", value) = own.setting_text.c_str();
   });
 }
 

@@ -50,6 +50,10 @@ void check_combination(const Settings& settings) {
   require_choice(settings, {"stripe-width"}, "stripes", {"auto", "vo", "sort", "mean", "wavelet"});
   require_choice(settings, {"stripe-snr"}, "stripes", {"auto", "vo"});
   require_choice(settings, {"stripe-sigma"}, "stripes", {"wavelet", "mean"});
+  const bool has_wide_window = settings.stripes == Stripes::vo || settings.stripes == Stripes::automatic;
+  if (settings.stripe_width && settings.stripe_width->wide && !has_wide_window)
+    throw UsageError("only --stripes auto and vo have a second window; give --stripe-width one number");
+  if (settings.stripe_sigma > 100.0) throw UsageError("--stripe-sigma is at most 100");
   require_choice(settings,
                  {"method", "filter", "cutoff", "padding", "projector", "burst", "depth", "region", "mask", "series",
                   "stitch", "sample-diameter"},

@@ -8,6 +8,7 @@
 #include "engine/settings/parse.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/error.hpp"
+#include "hst/median.hpp"
 #include "hst/source.hpp"
 
 namespace hst {
@@ -194,7 +195,7 @@ Hardening parse_hardening(std::string_view text) {
 }
 
 StripeWidths parse_stripe_widths(std::string_view text) {
-  constexpr Index widest = 255;
+  constexpr Index widest = max_median_side;
   const auto pieces = pieces_of(text, ',', 2, "N or N,WIDE");
   StripeWidths widths{parse_integer(pieces[0], 3, widest)};
   if (pieces.size() > 1) widths.wide = parse_integer(pieces[1], widths.narrow, widest);

@@ -48,7 +48,10 @@ def blob_scan(factors=LENS[2:], angles=HALF_TURN[::2]):
     scale = np.interp(np.hypot(u, v), radii * np.polyval(factors[::-1], radii), np.polyval(factors[::-1], radii))
     across, up, turn = u / scale + LENS[0] - 46.3, v / scale + LENS[1] - 19.5, np.radians(angles)[:, None, None]
     paths = sum(
-        peak * sigma * 2.5 * np.exp(-((across - x * np.cos(turn) - y * np.sin(turn)) ** 2 + (up - z) ** 2) / 2 / sigma**2)
+        peak
+        * sigma
+        * 2.5
+        * np.exp(-((across - x * np.cos(turn) - y * np.sin(turn)) ** 2 + (up - z) ** 2) / 2 / sigma**2)
         for x, y, z, sigma, peak in scattered(12, 34, 11)
     )
     return save(frames(paths), angles)
@@ -188,7 +191,9 @@ def propagated(paths, delta_beta, fresnel_area):
     """The intensity behind a sample of one material, by Fresnel's propagator."""
     wave = np.pad(np.exp(-paths / 2 * (1 + 1j * delta_beta)), [(0, 0), (40, 40), (16, 16)], constant_values=1)
     squares = np.add.outer(*(np.fft.fftfreq(size) ** 2 for size in wave.shape[1:]))
-    return np.abs(np.fft.ifft2(np.fft.fft2(wave) * np.exp(-1j * np.pi * fresnel_area * squares)))[:, 40:-40, 16:-16] ** 2
+    return (
+        np.abs(np.fft.ifft2(np.fft.fft2(wave) * np.exp(-1j * np.pi * fresnel_area * squares)))[:, 40:-40, 16:-16] ** 2
+    )
 
 
 def test_ctf_resolves_what_paganin_blurs():
@@ -214,7 +219,9 @@ def test_ctf_needs_its_physics(scan):
 def beam_at(places):
     """Stripes of a multilayer and of a window, on a round beam. Each of `places` moves them down and across."""
     v, u = np.mgrid[:48, :96][:, None] + places.T[:, :, None, None]
-    return (1 + 0.15 * np.sin(v / 2.1 + u / 30) + 0.08 * np.sin(u / 3.3)) * np.exp(-((v - 24) ** 2 + (u - 48) ** 2) / 9e3)
+    return (1 + 0.15 * np.sin(v / 2.1 + u / 30) + 0.08 * np.sin(u / 3.3)) * np.exp(
+        -((v - 24) ** 2 + (u - 48) ** 2) / 9e3
+    )
 
 
 def moving_beam_scans(sample, spoilt=False):

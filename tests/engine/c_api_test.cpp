@@ -35,6 +35,8 @@ TEST_CASE("the C interface gives the same values, and codes for exceptions") {
   CHECK(hst_reconstruct(engine, &scan, &out, nullptr) == HST_OK);
   CHECK(volume.values == offline(frames).values);
   CHECK((hst_result(engine, "center", &value) == HST_OK && value == center));
+  const char* text = nullptr;
+  CHECK((hst_result_setting(engine, "center", &text) == HST_OK && std::stod(text) == center));
 
   using Ends = std::pair<View<const std::uint16_t>, View<float>>;
   Ends ends{frames.projections(), other.view};

@@ -60,8 +60,10 @@ const std::vector<const char*> stages{"",
                                       "zingers=0.1 bin=2 paganin=20 roll=1 region=3:20,4:30"};
 
 TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory]") {
-  const char* words = GENERATE(from_range(stages), "stripes=vo", "stripes=wavelet", "dtype=float16", "slices=5",
-                               "slices=0:70:20", "sweep=center=29:33:1", "projector=exact");
+  const char* words =
+      GENERATE(from_range(stages), "stripes=vo", "stripes=wavelet", "dtype=float16", "slices=5", "slices=0:70:20",
+               "sweep=center=29:33:1", "projector=exact", "stripes=auto", "stripes=sort", "stripes=mean", "ctf=20",
+               "hardening=0.1 mask=0.8 rotate=10", "distortion=30,30,1,0,-1e-5", "sample-diameter=200");
   check_run(words, GENERATE(0.0, 20.0), GENERATE(std::optional<Index>(), std::optional(1500 * kib)));
 }
 

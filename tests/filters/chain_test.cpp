@@ -1,6 +1,7 @@
 // Chains of stages: their order, their rows, and their parts.
 #include "filters/stages/binning.hpp"
 #include "filters/stages/chain_runner.hpp"
+#include "filters/stages/lens.hpp"
 #include "filters/stages/pack.hpp"
 #include "filters/stages/phase.hpp"
 #include "filters/stages/stripes/stripes.hpp"
@@ -36,10 +37,10 @@ TEST_CASE("a band of rows comes out of any chain as it does from the whole detec
   const Shape shape{6, random_between(random, 60, 110), random_between(random, 30, 50)};
   Chain chain({shape.rows, shape.columns, {12, shape.rows / 2.0, 0, 3}}, InputKind::transmission);
   if ((seed & 1) != 0) chain.add(std::make_shared<ZingerRemoval>(0.1));
+  if (seed % 3 == 0) chain.add(std::make_shared<LensCorrection>(Lens{20, 35, {1, 0, -2e-5}}, chain.output(), false));
   if ((seed & 2) != 0) chain.add(std::make_shared<Binning>(random_between(random, 2, 3)));
-  if ((seed & 4) != 0)
-    chain.add(
-        std::make_shared<StripeRemoval>(seed % 3 == 0 ? Stripes::vo : Stripes::wavelet, chain.output().axis, false));
+  constexpr Stripes methods[] = {Stripes::vo, Stripes::wavelet, Stripes::automatic, Stripes::sort, Stripes::mean};
+  if ((seed & 4) != 0) chain.add(std::make_shared<StripeRemoval>(methods[seed % 5], chain.output().axis, false));
   if ((seed & 8) != 0) chain.add(std::make_shared<PhaseRetrieval>(PhaseKernel{1}));
   if ((seed & 16) != 0) chain.add(std::make_shared<UprightTurn>(chain.output(), chain.output().rows, false));
   if ((seed & 32) != 0) chain.add(std::make_shared<Widening>(chain.output(), true, 3, 20));

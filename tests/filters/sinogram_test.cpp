@@ -94,7 +94,7 @@ std::vector<float> destriped(Stripes method, const Shape& shape, const std::vect
 }
 
 TEST_CASE("a sinogram that is constant along its rows has no stripes to lose, at any size") {
-  const Stripes method = GENERATE(Stripes::vo, Stripes::wavelet);
+  const Stripes method = GENERATE(Stripes::vo, Stripes::wavelet, Stripes::sort, Stripes::mean);
   const Shape shape = GENERATE(Shape{3, 90, 131}, Shape{1, 2, 1}, Shape{2, 7, 3});
   std::vector<float> values(shape.size());
   for (Index i = 0; i < shape.size(); ++i)

@@ -6,7 +6,7 @@
 #include "filters/stages/phase.hpp"
 #include "filters/stages/quantize.hpp"
 #include "filters/stages/ramp.hpp"
-#include "filters/stages/stripes/stripes.hpp"
+#include "filters/stages/stripes/steady.hpp"
 #include "hst/median.hpp"
 #include "hst/statistics.hpp"
 #include "tools/bench/benchmark.hpp"
@@ -143,14 +143,21 @@ void stripes(Bench& bench, const std::string& name, Stripes method) {
   for (Index i = 0; i < std::ssize(level); ++i) level[i] = noise_at(i / shape.columns);
   const Buffer uniform = backend.upload(level);
   Arena arena(backend);
-  const auto remover =
-      make_stripe_remover(arena, {method, sinograms.shape, true, tile_bytes(bench, StripeRemoval::gpu_tile_bytes)});
-  remover->apply(uniform.view<float>({1, shape.planes, shape.columns}));
+  const StripeSpec spec{method, sinograms.shape, true, tile_bytes(bench, StripeRemoval::gpu_tile_bytes)};
+  std::function<void(View<float>)> remove;
+  if (method == Stripes::automatic)
+    remove = [steady =
+                  std::make_shared<SteadyRemover>(arena, spec, Axis{(shape.columns - 1) / 2.0})](View<float> some) {
+      steady->apply(some, 0, {0, some.shape.planes});
+    };
+  else
+    remove = [plain = std::shared_ptr(make_stripe_remover(arena, spec))](View<float> some) { plain->apply(some); };
+  remove(uniform.view<float>({1, shape.planes, shape.columns}));
   const auto got = backend.download(uniform.as<float>(), std::ssize(level));
   RelativeError error;
   for (Index i = 0; i < std::ssize(level); ++i) error.add(got[i], level[i]);
   record(
-      bench, name, [&] { remover->apply(sinograms); }, error.l2());
+      bench, name, [&] { remove(sinograms); }, error.l2());
 }
 
 void stage_benchmarks(Bench& bench) {
@@ -161,6 +168,9 @@ void stage_benchmarks(Bench& bench) {
   zingers(bench);
   stripes(bench, "stage/stripes/vo", Stripes::vo);
   stripes(bench, "stage/stripes/wavelet", Stripes::wavelet);
+  stripes(bench, "stage/stripes/auto", Stripes::automatic);
+  stripes(bench, "stage/stripes/sort", Stripes::sort);
+  stripes(bench, "stage/stripes/mean", Stripes::mean);
   paganin(bench);
 }
 

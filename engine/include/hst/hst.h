@@ -84,6 +84,9 @@ hst_status hst_reconstruct_through(hst_engine* engine, const hst_scan* scan, con
 /* Of the last reconstruction: center, tilt, roll, pitch, reversed (1 or 0), scaling_factor, offset; of a cone
    source_distance; after a sweep best; after a solve iterations and the last residual, and for tv strength. */
 hst_status hst_result(const hst_engine* engine, const char* name, double* value);
+/* Any setting as the last reconstruction used it, such as the shifts or the hardening that were found. It is text that
+   can be set again, and lasts until the next such call on this engine. */
+hst_status hst_result_setting(hst_engine* engine, const char* name, const char** value);
 
 /* Single operations. The median and the integration take any type, min/max also integers of up to 16 bits, and the
    rest float32. */

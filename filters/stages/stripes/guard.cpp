@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "filters/stages/stripes/guard_ops.hpp"
-#include "filters/stages/stripes/vo_ops.hpp"
-#include "hst/median.hpp"
+#include "filters/stages/stripes/profiles.hpp"
 
 namespace hst {
 namespace {
@@ -31,8 +30,7 @@ SampleGuard::SampleGuard(Arena& arena, const Shape& largest, const Axis& axis, b
 
 View<float> SampleGuard::groups_of(View<const float> sinograms, const Allocation<float>& room) const {
   const View<float> groups = room.view({sinograms.shape.planes, groups_, sinograms.shape.columns});
-  backend_->map({SumRows{groups, sinograms, 1}});
-  backend_->map({GroupAttenuation{groups, sinograms.shape.rows, is_attenuation_}});
+  average_groups(*backend_, sinograms, groups, is_attenuation_);
   return groups;
 }
 
@@ -48,15 +46,13 @@ void SampleGuard::look_after(View<float> sinograms, Index first_row, Counter* ha
   const View<float> traits = small.rows(Range{0, trait_rows}).columns({0, left.shape.columns});
   const View<float> verdicts = small.rows(Range{trait_rows, trait_rows + 1}).columns({0, left.shape.columns});
   const View<float> scales = small.rows(Range{trait_rows + 1, trait_rows + 2}).columns({0, 2});
-  const double by_row = -std::tan(radians(axis_.roll_deg));
-  const GuardAxis axis{static_cast<float>(axis_.center - by_row * axis_.center_row), static_cast<float>(by_row),
-                       first_row};
+  const GuardAxis axis = GuardAxis::of(axis_, first_row);
   backend_->map({ColumnTraits{traits, removed, wide, left}});
   backend_->map({ChangeScales{scales, traits}});
   backend_->map({JudgeChanges{verdicts, wide, traits, scales, axis, restores_, harmed}});
   if (!restores_) return;
   backend_->map({SampleShare{wide, removed, traits, verdicts, axis, is_attenuation_}});
-  backend_->map({RestoreSample{sinograms, wide, is_attenuation_}});
+  backend_->map({ApplyShares{sinograms, wide, is_attenuation_}});
 }
 
 }  // namespace hst

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "filters/device/pixel_op.hpp"
+#include "filters/geometry/axis.hpp"
 
 namespace hst {
 
@@ -139,9 +140,16 @@ struct GuardAxis {
   float center = 0, by_row = 0;  // In the detector's row 0, and from each to the next.
   Index first_row = 0;
 
+  static GuardAxis of(const Axis& axis, Index first_row) {
+    const double by_row = -std::tan(radians(axis.roll_deg));
+    return {static_cast<float>(axis.center - by_row * axis.center_row), static_cast<float>(by_row), first_row};
+  }
+
+  HST_HD int twice_center(Index plane) const {
+    return static_cast<int>(floorf(2 * (center + by_row * static_cast<float>(first_row + plane)) + 0.5F));
+  }
   HST_HD TraitRows rows_of(const View<const float>& traits, Index plane) const {
-    return {traits.row(plane, 0), traits.row_stride, static_cast<int>(traits.shape.columns),
-            static_cast<int>(floorf(2 * (center + by_row * static_cast<float>(first_row + plane)) + 0.5F))};
+    return {traits.row(plane, 0), traits.row_stride, static_cast<int>(traits.shape.columns), twice_center(plane)};
   }
 };
 
@@ -220,7 +228,8 @@ struct SampleShare {
   }
 };
 
-struct RestoreSample {
+// Each group's factors or terms, interpolated between the groups.
+struct ApplyShares {
   View<float> out;
   View<const float> shares;
   bool is_attenuation;
@@ -239,7 +248,7 @@ struct RestoreSample {
   }
 };
 
-using GuardOps = PixelOps<GroupAttenuation, RemovedAttenuation, ColumnTraits, ChangeScales, JudgeChanges, SampleShare,
-                          RestoreSample>;
+using GuardOps =
+    PixelOps<GroupAttenuation, RemovedAttenuation, ColumnTraits, ChangeScales, JudgeChanges, SampleShare, ApplyShares>;
 
 }  // namespace hst

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "filters/device/sort.hpp"
+#include "filters/stages/stripes/profiles.hpp"
 #include "filters/stages/stripes/stripes.hpp"
 #include "filters/stages/stripes/vo_ops.hpp"
-#include "hst/median.hpp"
 
 namespace hst {
 namespace {
@@ -40,27 +40,23 @@ class VoRemover final : public StripeRemover {
     shape_ = sinograms.shape;
     const View<float> sorted = sorted_.view(shape_), smoothed = smoothed_.view(shape_);
     const View<std::int32_t> ranks = ranks_.view(shape_);
-    // A window as wide as the sample would flatten it.
-    const auto window = [&](Index usual, Index share) {
-      return static_cast<int>(std::min(usual, shape_.columns / share | 1));
-    };
-    const int wide_window = window(61, 2), narrow_window = window(21, 6);
+    const int wide_window = spec().wide_window(61, 2), narrow_window = spec().narrow_window(21, 6);
 
     backend_->map({SumFluctuation{partials(shape_.rows), sinograms}});
     backend_->map({SumRows{row(Row::profile), partials(shape_.rows), 1}});
-    median(row(Row::profile), row(Row::usual), wide_window);
+    median_along_rows(*backend_, row(Row::profile), row(Row::usual), wide_window);
     backend_->map({CommonDeviation{row(Row::profile), row(Row::profile), row(Row::usual), false}});
     flag_outliers(least_fluctuation_spread, 2);
     backend_->map({BridgeColumns{smoothed, sinograms, row(Row::flags)}});
 
     backend_->sort_columns({smoothed, sorted, ranks, sinograms});
-    median(sorted, smoothed, wide_window);
+    median_along_rows(*backend_, sorted, smoothed, wide_window);
     backend_->map(
         {CommonDeviation{row(Row::profile), group_means(sorted, 0), group_means(smoothed, 1), by_difference_}});
     flag_outliers(least_gain_spread, 0);
     backend_->map({LevelColumns{sorted, smoothed, row(Row::profile), row(Row::flags), by_difference_}});
 
-    median(sorted, smoothed, narrow_window);
+    median_along_rows(*backend_, sorted, smoothed, narrow_window);
     backend_->map({Unsort{sinograms, smoothed, ranks}});
   }
 
@@ -72,12 +68,6 @@ class VoRemover final : public StripeRemover {
     return small()
         .rows(Range{0, 1}.shifted(partial_sums + 2 * rank_groups + static_cast<Index>(which)))
         .columns({0, which == Row::limits ? 2 : shape_.columns});
-  }
-
-  void median(View<const float> from, View<float> to, int window) {
-    // The rows of one plane share a kernel's lanes, so profiles go in as the rows of one.
-    if (from.shape.rows == 1) std::tie(from, to) = std::pair(from.transposed(), to.transposed());
-    backend_->median({from, to, {.rows = 1, .columns = window, .edges = Edges::reflect}});
   }
 
   // Means over groups of ranks, without the lowest and highest 5 %.
@@ -94,15 +84,9 @@ class VoRemover final : public StripeRemover {
 
   // Flags the columns that stand out of the profile.
   void flag_outliers(float least_spread, int spared) {
-    const auto as_column = [&](Row which) {
-      return View<float>{row(which).data, {shape_.planes, shape_.columns, 1}, row(which).plane_stride, 1};
-    };
-    const View<float> ranks = as_column(Row::ranks);
-    backend_->sort_columns({as_column(Row::profile),
-                            as_column(Row::sorted),
-                            {reinterpret_cast<std::int32_t*>(ranks.data), ranks.shape, ranks.plane_stride, 1},
-                            as_column(Row::scratch)});
-    backend_->map({FindLimits{row(Row::limits), row(Row::sorted), least_spread}});
+    sort_profiles(*backend_, row(Row::profile), row(Row::sorted), row(Row::ranks), row(Row::scratch));
+    const auto signal_to_noise = static_cast<float>(spec().tuning.snr.value_or(3));
+    backend_->map({FindLimits{row(Row::limits), row(Row::sorted), least_spread, signal_to_noise}});
     backend_->map({FlagColumns{row(Row::flags), row(Row::profile), row(Row::limits), spared}});
   }
 

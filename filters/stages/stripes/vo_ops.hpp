@@ -68,14 +68,12 @@ struct CommonDeviation {
 
 // From a sorted profile, the limits at or below which (column 0) and above which (column 1) a column is faulty.
 struct FindLimits {
-  static constexpr float signal_to_noise = 3;
-
   View<float> out;
   View<const float> sorted;
-  float least_spread;
+  float least_spread, signal_to_noise;
 
   HST_HD auto line(Index plane, Index row) const {
-    return [least = least_spread, values = sorted.row(plane, row),
+    return [least = least_spread, ratio = signal_to_noise, values = sorted.row(plane, row),
             count = static_cast<int>(sorted.shape.columns)](int column) {
       // A line through the middle half shows how far sound columns spread.
       const int first = count / 4, used = count - 2 * first;
@@ -87,7 +85,7 @@ struct FindLimits {
       }
       const double slope = used > 1 ? 12 * moment / (used * (1.0 * used * used - 1)) : 0;
       const double outwards = column == 0 ? -1 : 1, end = sum / used + outwards * slope * middle;
-      const double reach = signal_to_noise * fmax(2 * slope * middle, double{least});
+      const double reach = ratio * fmax(2 * slope * middle, double{least});
       const bool has_outlier = outwards * (values[column == 0 ? 0 : count - 1] - end) >= reach;
       return static_cast<float>(has_outlier ? end + outwards * reach / 2 : outwards * INFINITY);
     };

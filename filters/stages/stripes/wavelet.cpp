@@ -1,7 +1,6 @@
 // The method is linear and changes one band of each level. So only that band and the approximations are computed, and
 // what is damped out of them is transformed back and subtracted.
 #include <algorithm>
-#include <array>
 
 #include "filters/geometry/axis.hpp"
 #include "filters/stages/stripes/stripes.hpp"
@@ -10,9 +9,8 @@
 namespace hst {
 namespace {
 
-constexpr int level_count = 4;
-constexpr double sigma = 2;
-constexpr Index highest_frequency = 10, modes = 2 * highest_frequency + 1;  // Beyond, less than 4e-6 is damped.
+// Of the Fourier modes along the angle, those that lose more than 4e-6.
+Index damped_modes(double sigma) { return 2 * static_cast<Index>(std::ceil(5 * sigma)) + 1; }
 
 Shape next_level(const Shape& shape) {
   return {shape.planes, Db5::coefficients(shape.rows), Db5::coefficients(shape.columns)};
@@ -22,7 +20,8 @@ Shape next_level(const Shape& shape) {
 Shape half_level(const Shape& shape) { return {shape.planes, Db5::coefficients(shape.rows), shape.columns}; }
 
 // The few Fourier modes along the angle that are damped: the matrix that gives them, or the one that takes them back.
-std::vector<float> mode_matrix(Index angles, bool to_modes) {
+std::vector<float> mode_matrix(Index angles, double sigma, bool to_modes) {
+  const Index modes = damped_modes(sigma);
   std::vector<float> matrix(modes * angles);
   for (Index mode = 0; mode < modes; ++mode) {
     const Index k = (mode + 1) / 2;
@@ -44,23 +43,25 @@ struct Level {
   Allocation<float> half, approximation, detail, spectrum;
   Allocation<const float> analysis, synthesis;
 
-  Level() = default;
-  Level(Arena& arena, const Shape& input) {
+  Level(Arena& arena, const Shape& input, double sigma) {
+    const Index modes = damped_modes(sigma);
     const Shape next = next_level(input);
     half = arena.take<float>(half_level(input).size());
     approximation = arena.take<float>(next.size());
     detail = arena.take<float>(next.size());
     spectrum = arena.take<float>(next.planes * modes * next.columns);
-    analysis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, true); });
-    synthesis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, false); });
+    analysis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, sigma, true); });
+    synthesis = arena.upload<float>(modes * next.rows, [&] { return mode_matrix(next.rows, sigma, false); });
   }
 };
 
 class WaveletRemover final : public StripeRemover {
  public:
-  WaveletRemover(Arena& arena, const StripeSpec& spec) : StripeRemover(spec), backend_(arena.backend()) {
+  WaveletRemover(Arena& arena, const StripeSpec& spec)
+      : StripeRemover(spec), backend_(arena.backend()), sigma_(spec.tuning.sigma.value_or(2)) {
     Shape input = spec.tile();
-    for (Level& level : levels_) level = Level(arena, std::exchange(input, next_level(input)));
+    for (Index reached = 1; reached < spec.tuning.width.value_or(16); reached *= 2)
+      levels_.emplace_back(arena, std::exchange(input, next_level(input)), sigma_);
   }
 
  private:
@@ -72,8 +73,8 @@ class WaveletRemover final : public StripeRemover {
     const Shape next = next_level(image.shape);
     const View<float> half = level.half.view(half_level(image.shape)), detail = level.detail.view(next);
     const View<float> approximation = level.approximation.view(next);
-    const View<float> spectrum = level.spectrum.view({next.planes, modes, next.columns});
-    const bool is_last = number + 1 == level_count;
+    const View<float> spectrum = level.spectrum.view({next.planes, damped_modes(sigma_), next.columns});
+    const bool is_last = number + 1 == std::ssize(levels_);
 
     backend_->map({WaveletSplit{half, image, true, false}});
     backend_->map({WaveletSplit{detail, half, false, true}});
@@ -89,7 +90,8 @@ class WaveletRemover final : public StripeRemover {
   }
 
   Backend* backend_;
-  std::array<Level, level_count> levels_;
+  double sigma_;
+  std::vector<Level> levels_;
 };
 
 }  // namespace

@@ -178,7 +178,11 @@ def reconstruct(
 
 
 def reconstruct_file(
-    scan: Path | Sequence[Path], output: Path | None = None, *, progress: Progress | None = None, **settings: Unpack[FileSettings]
+    scan: Path | Sequence[Path],
+    output: Path | None = None,
+    *,
+    progress: Progress | None = None,
+    **settings: Unpack[FileSettings],
 ) -> Report:
     """Does what `hst-recon SCAN -o OUTPUT` does, with its options as keywords. `stitch=True` takes a list of scans."""
     scans = [scan] if isinstance(scan, (str, bytes, os.PathLike)) else scan
