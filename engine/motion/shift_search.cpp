@@ -1,10 +1,11 @@
 #include "engine/motion/shift_search.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "engine/axis/find_axis.hpp"
 #include "engine/plan/add_shifts.hpp"
+#include "filters/geometry/angles.hpp"
+#include "filters/motion/row_profiles.hpp"
 #include "filters/motion/shift_series.hpp"
 
 namespace hst {
@@ -27,6 +28,7 @@ std::vector<Shift> rolled(std::vector<Shift> shifts, double roll_deg) {
 struct Estimate {
   std::vector<Shift> shifts;
   double center = 0;
+  double restraint = 0;  // The share of their distance from the given shifts that each round takes back.
   double misfit = INFINITY, last_step = INFINITY;  // The step is in the level's pixels.
 };
 
@@ -41,27 +43,32 @@ class ShiftSearch {
         chained_(chain_neighbours()) {}
 
   ShiftAnswer run() {
-    const std::vector<Shift> given = rolled(shifts_of(session_.scan(), settings_), -settings_.roll_deg);
-    std::vector<std::vector<Shift>> starts{given, chained_.jumps, chained_.all};
-    starts[0].resize(session_.scan().projections);
+    given_ = rolled(shifts_of(session_.scan(), settings_), -settings_.roll_deg);
+    const bool is_fresh = given_.empty();
+    given_.resize(session_.scan().projections);
+    std::vector<std::vector<Shift>> starts{given_, chained_.jumps, chained_.all};
     const Gauge gauge(plan_.angles_deg, settings_.tilt_deg);
     for (std::vector<Shift>& start : std::span(starts).subspan(1)) gauge.remove(start);
-    const double center = first_center(chained_.shows_sample && given.empty() ? starts[1] : starts[0]);
+    const double center = first_center(chained_.shows_sample && is_fresh ? starts[1] : starts[0]);
     const Estimate still{starts[0], center};
     if (!chained_.shows_sample) return answer(still, "neighbouring projections have nothing in common");
 
-    Estimate best;
-    for (const std::vector<Shift>& start : starts)
-      if (Estimate tried = refine({start, center}, plan_.levels.front(), 0.005); tried.misfit < 0.98 * best.misfit)
-        best = std::move(tried);
+    Estimate best = search(starts, center, 0);
     if (best.shifts.empty()) return answer(still, "the projections' values are too large");
-    for (const PyramidLevel& level : std::span(plan_.levels).subspan(plan_.levels.size() > 1 ? 1 : 0))
-      best = refine(best, level, &level == &plan_.levels.back() ? 0.001 : 0.003);
-
+    const MatchSpec finest = plan_.spec_at(plan_.levels.back(), best.center);
+    // What passes outside the view can lead the matching far astray. Shifts that are held back then end elsewhere.
+    if (!finest.is_whole && settings_.tilt_deg == 0) {
+      const Estimate held = search(starts, center, 0.1);
+      if (const Shift apart = rms_of(difference(best.shifts, held.shifts)); std::max(apart.column, apart.row) > 0.75)
+        return answer({held.shifts, first_center(held.shifts)}, "too much of the sample lies outside the view");
+    }
+    if (finest.is_whole && finest.detector.axis.is_level() && chained_.shows_height &&
+        CoveredArc::of(plan_.angles_deg).length_deg < 175)
+      follow_row_profiles(best.shifts);
     if (best.last_step > 0.03) return answer(best, "they still change from round to round");
     const Shift size = rms_of(best.shifts);
-    if (given.empty() && std::max(size.column, size.row) > 0.3 * plan_.levels.back().pixel.column &&
-        best.misfit > refine({starts[0], best.center}, plan_.levels.back(), INFINITY).misfit)
+    if (is_fresh && std::max(size.column, size.row) > 0.3 * plan_.levels.back().pixel.column &&
+        best.misfit > refine({given_, best.center}, plan_.levels.back(), INFINITY).misfit)
       return answer(best, "the projections agree no better with them than without");
     return answer(best, "");
   }
@@ -90,17 +97,37 @@ class ShiftSearch {
     return trial.center.value();
   }
 
+  // The best start at the coarsest level goes on through the others.
+  Estimate search(const std::vector<std::vector<Shift>>& starts, double center, double restraint) const {
+    Estimate best;
+    for (const std::vector<Shift>& start : starts)
+      if (Estimate tried = refine({start, center, restraint}, plan_.levels.front(), 0.005);
+          tried.misfit < 0.98 * best.misfit)
+        best = std::move(tried);
+    for (const PyramidLevel& level : std::span(plan_.levels).subspan(plan_.levels.size() > 1 ? 1 : 0))
+      if (!best.shifts.empty()) best = refine(best, level, &level == &plan_.levels.back() ? 0.001 : 0.003);
+    return best;
+  }
+
+  // With a missing wedge the model is poor, and slow vertical errors hide in it.
+  void follow_row_profiles(std::vector<Shift>& shifts) const {
+    const PyramidLevel& level = plan_.levels.back();
+    Arena arena(session_.machine(), &session_.backend());
+    const std::vector<float> means = pyramid_.row_means(arena);
+    std::vector<double> rows(shifts.size());
+    std::ranges::transform(shifts, rows.begin(), [&](const Shift& shift) { return shift.row / level.pixel.row; });
+    if (const auto found =
+            align_row_profiles(dense_view(means.data(), {std::ssize(rows), plan_.shape_at(level).rows, 1}), rows))
+      for (std::size_t k = 0; k < shifts.size(); ++k) shifts[k].row = (*found)[k] * level.pixel.row;
+  }
+
   // Until the steps are below `enough` of the level's pixels.
   Estimate refine(Estimate estimate, const PyramidLevel& level, double enough) const {
     constexpr int most_rounds = 24;
     const Gauge gauge(plan_.angles_deg, settings_.tilt_deg);
     std::vector<Shift> shifts = scaled(estimate.shifts, {1 / level.pixel.column, 1 / level.pixel.row});
+    const std::vector<Shift> given = scaled(given_, {1 / level.pixel.column, 1 / level.pixel.row});
     MatchSpec spec = plan_.spec_at(level, estimate.center);
-    const SampleLook& look = question_.findings.look.value();
-    const bool left_is_far = 2 * estimate.center > static_cast<double>(session_.scan().columns);
-    spec.is_whole = spec.joins_half_turns ? !(left_is_far ? look.passes_left : look.passes_right)
-                                          : !look.passes_left && !look.passes_right;
-    spec.is_positive = spec.is_whole && !look.has_negative_values && settings_.tilt_deg == 0;
     spec.moves_rows = chained_.shows_height;
     // All starts are judged on the same pixels.
     spec.reach = largest_of(&level == &plan_.levels.front()
@@ -114,20 +141,15 @@ class ShiftSearch {
     for (int round = 0, calm = 0; round < most_rounds && calm < 2; ++round) {
       session_.observer().throw_if_stopped();
       MatchRound found = match.run(views, shifts);
+      add_times(found.steps, -estimate.restraint, difference(shifts, given));
       gauge.remove_sample_move(found.steps);
       const Shift step = rms_of(found.steps);
       estimate.misfit = found.misfit;
       estimate.last_step = std::max(step.column, step.row);
       if (std::isinf(enough)) break;
       const std::vector<Shift> next = stepper.next(shifts, found.steps);
-      double moved = 0;
-      for (std::size_t k = 0; k < next.size(); ++k)
-        moved += std::pow(next[k].column - shifts[k].column, 2) + std::pow(next[k].row - shifts[k].row, 2);
-      calm = std::sqrt(moved / static_cast<double>(next.size())) < 3 * enough ? calm + 1 : 0;
-      if (getenv("DBG"))
-        fprintf(stderr, "level %g round %d step %.4f %.4f moved %.4f misfit %g whole %d rows %d c %.2f\n",
-                level.pixel.column, round, step.column, step.row, std::sqrt(moved / next.size()), found.misfit,
-                spec.is_whole, spec.moves_rows, estimate.center);
+      const Shift moved = rms_of(difference(next, shifts));
+      calm = std::hypot(moved.column, moved.row) < 3 * enough ? calm + 1 : 0;
       shifts = next;
     }
     estimate.shifts = scaled(shifts, level.pixel);
@@ -148,6 +170,7 @@ class ShiftSearch {
   PyramidPlan plan_;
   ViewPyramid pyramid_;
   ChainedShifts chained_;
+  std::vector<Shift> given_;
 };
 
 }  // namespace

@@ -52,7 +52,11 @@ std::vector<PyramidLevel> levels_of(const Detector& finest, Index bin) {
 
 PyramidPlan::PyramidPlan(const Job& volume, const Settings& given, const Findings& findings, Index most_columns,
                          const Kept& kept)
-    : settings(given), job(volume), angles_deg(volume.scan.angles_deg), center_is_given_(given.center.has_value()) {
+    : settings(given),
+      job(volume),
+      angles_deg(volume.scan.angles_deg),
+      center_is_given_(given.center.has_value()),
+      look_(findings.look) {
   const ScanInfo& scan = volume.scan;
   settings.center = volume.chain.detectors().front().axis.center;
   const Index coarsest = std::clamp<Index>(ceil_div(scan.columns, coarsest_columns), 1, std::min<Index>(scan.rows, 64));
@@ -72,7 +76,9 @@ Footprint PyramidPlan::count(const Kept& kept) {
   held = counter.footprint();
   const References references(counter, job.scan, job.chain.input(), kept.reference_rows);
   // The centre may yet be found anywhere, and the slices grow as it nears an edge.
-  const ProjectionMatch match(counter, spec_at(levels.back(), center_is_given_ ? *settings.center : 0));
+  MatchSpec spec = spec_at(levels.back(), center_is_given_ ? *settings.center : 0);
+  if (look_ && (look_->passes_left || look_->passes_right)) spec.is_whole = false;
+  const ProjectionMatch match(counter, spec);
   return counter.footprint();
 }
 
@@ -94,10 +100,16 @@ MatchSpec PyramidPlan::spec_at(const PyramidLevel& level, double center) const {
   // Rays leave the volume through its ends too, unless it is as deep as they reach.
   const Direction tilt = Direction::at(axis.tilt_deg);
   const double seen = 2 * std::max(axis.center_row, shape.rows - 1 - axis.center_row) + 1;
-  return {.detector = {shape.rows, shape.columns, axis},
-          .angles_deg = angles_deg,
-          .depth = std::llround(std::min(seen / tilt.cos, 2.0 * std::max(shape.rows, shape.columns))),
-          .joins_half_turns = is_half && is_full_turn(angles_deg)};
+  MatchSpec spec{.detector = {shape.rows, shape.columns, axis},
+                 .angles_deg = angles_deg,
+                 .depth = std::llround(std::min(seen / tilt.cos, 2.0 * std::max(shape.rows, shape.columns))),
+                 .joins_half_turns = is_half && is_full_turn(angles_deg)};
+  if (!look_) return spec;
+  const bool left_is_far = 2 * center > static_cast<double>(job.scan.columns);
+  spec.is_whole = spec.joins_half_turns ? !(left_is_far ? look_->passes_left : look_->passes_right)
+                                        : !look_->passes_left && !look_->passes_right;
+  spec.is_positive = spec.is_whole && !look_->has_negative_values && settings.tilt_deg == 0;
+  return spec;
 }
 
 ViewPyramid::ViewPyramid(ScanSession& session, const PyramidPlan& plan)
@@ -113,6 +125,11 @@ View<const float> ViewPyramid::views_at(const PyramidLevel& level, Arena& arena)
   const View<float> views = arena.take<float>(shape.size()).view(shape);
   arena.backend()->map({Shrink{views, finest_, narrow<int>(level.block_rows), narrow<int>(level.block_columns)}});
   return views;
+}
+
+std::vector<float> ViewPyramid::row_means(Arena& arena) const {
+  const View<const float> means = views_at({1, finest_.shape.columns}, arena);
+  return arena.backend()->download(means.data, means.shape.size());
 }
 
 }  // namespace hst

@@ -36,6 +36,7 @@ struct PyramidPlan {
   Footprint count(const Kept& kept);
 
   bool center_is_given_;
+  std::optional<SampleLook> look_;
 };
 
 class ViewPyramid {
@@ -44,6 +45,8 @@ class ViewPyramid {
 
   // They last as long as the arena.
   View<const float> views_at(const PyramidLevel& level, Arena& arena) const;
+  // The mean of each row of the finest level, on the host.
+  std::vector<float> row_means(Arena& arena) const;
 
  private:
   const PyramidPlan& plan_;

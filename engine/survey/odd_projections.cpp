@@ -21,6 +21,8 @@ class Course {
     std::ranges::transform(order_, values_.begin(), [&](Index k) { return feature(profiles[k]); });
   }
 
+  double usual() const { return quantile_of(values_, 0.75); }
+
   // Runs below a share of the scan's usual value, with a sudden fall on either side.
   void add_outages(double share, std::vector<Index>& found) const {
     const double limit = share * quantile_of(values_, 0.9);
@@ -42,7 +44,7 @@ class Course {
   // `is_leaving(projection)` says whether the sample is about to leave the view there.
   template <class Leaving>
   void add_absences(double share, const Leaving& is_leaving, std::vector<Index>& found) const {
-    const double limit = share * quantile_of(values_, 0.75);
+    const double limit = share * usual();
     const auto is_low = [&](Index i) { return at(i) < limit; };
     const auto is_sudden = [&](Index outside, Index outwards, Index inside) {
       if (!all().contains(outside)) return true;
@@ -111,19 +113,21 @@ std::vector<Index> find_beamless(const Profiles& profiles, const std::vector<dou
 }
 
 std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input,
-                              bool is_helix) {
+                              bool is_helix, const JumpTest& moved) {
   std::vector<Index> found;
+  const Course contrast(profiles, angles_deg, contrast_of);
+  contrast.add_dips(0.2, found);
+  if (!is_helix)
+    contrast.add_absences(
+        0.2, [&](Index k) { return is_at_edge(profiles[k]); }, found);
+  found = sorted_once(std::move(found));
+  for (const Index position : moved(found, contrast.usual() / 2)) std::erase(found, position);
   if (input != InputKind::attenuation) {
     Course(profiles, angles_deg, brightness_of).add_dips(0.7, found);
     Course(profiles, angles_deg, [](const auto& profile) { return 1 / brightness_of(profile); }).add_dips(0.7, found);
     // A frame that was cut short is dark in part.
     Course(profiles, angles_deg, [](const auto& profile) { return quantile_of(profile, 0.15); }).add_dips(0.02, found);
   }
-  const Course contrast(profiles, angles_deg, contrast_of);
-  contrast.add_dips(0.2, found);
-  if (!is_helix)
-    contrast.add_absences(
-        0.2, [&](Index k) { return is_at_edge(profiles[k]); }, found);
   return sorted_once(std::move(found));
 }
 

@@ -12,8 +12,9 @@ namespace hst {
 std::vector<Index> find_beamless(const Profiles& profiles, const std::vector<double>& angles_deg);
 
 // A few in a row that are far darker or brighter than those about them, and any that show nothing. In a helix
-// the sample may end.
+// the sample may end. `moved(positions, contrast)` gives those in which it has only jumped to other rows.
+using JumpTest = std::function<std::vector<Index>(const std::vector<Index>& positions, double contrast)>;
 std::vector<Index> find_blank(const Profiles& profiles, const std::vector<double>& angles_deg, InputKind input,
-                              bool is_helix);
+                              bool is_helix, const JumpTest& moved);
 
 }  // namespace hst

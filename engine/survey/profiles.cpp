@@ -47,6 +47,21 @@ std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std:
   return contrasts;
 }
 
+std::vector<Index> showing_sample_elsewhere(const Probe& probe, const Source& scan, const std::vector<Index>& rows,
+                                            std::vector<Index> projections, double contrast) {
+  if (projections.empty()) return {};
+  const std::vector<double> usual = contrast_by_row(probe, scan, rows);
+  const std::vector<Index> all = projections;
+  probe.look_at(scan, all, rows, [&](Index k, View<const float> values) {
+    for (Index row = 0; row < values.shape.rows; ++row)
+      if (contrast_of({values.row(0, row), values.row(0, row) + values.shape.columns}) > contrast + 2 * usual[row])
+        return;
+    projections[k] = -1;
+  });
+  std::erase(projections, -1);
+  return projections;
+}
+
 bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center) {
   const Index columns = scan.info().columns, row_count = std::ssize(rows);
   const std::vector<Index> projections = spread_over({0, scan.info().projections}, 48);

@@ -16,6 +16,10 @@ double contrast_of(std::span<const float> values);
 // That of each of these rows, in a usual projection.
 std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows);
 
+// Those of the projections with a row that has this much more contrast than in a usual projection, and than its noise.
+std::vector<Index> showing_sample_elsewhere(const Probe& probe, const Source& scan, const std::vector<Index>& rows,
+                                            std::vector<Index> projections, double contrast);
+
 // Whether, at some angle and height, the sample covers the edge of the view nearer to `center` and hardly the other.
 bool passes_near_edge(const Probe& probe, const Source& scan, std::vector<Index> rows, double center);
 

@@ -118,8 +118,11 @@ void FrameSurvey::judge_projections(bool repairs) {
   if (normalize_ == Normalize::air) follow_air();
   if (normalize_ == Normalize::automatic || normalize_ == Normalize::monitor) follow_monitor(profiles);
   if (!scan_.info().monitor.projections.empty()) profiles = with_monitor(std::move(profiles), scan_.info());
+  const auto moved = [&](const std::vector<Index>& positions, double contrast) {
+    return showing_sample_elsewhere(probe_, scan_, spread_rows(32), positions, contrast);
+  };
   if (judges)
-    lose(find_blank(profiles, sequence(), probe_.input(), is_helix_),
+    lose(find_blank(profiles, sequence(), probe_.input(), is_helix_, moved),
          "as they show no sample, or a beam unlike their neighbours'");
   if (normalize_ == Normalize::automatic) warn_of_unsteady_beam(profiles);
   profiles_ = std::move(profiles);

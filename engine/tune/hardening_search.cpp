@@ -61,10 +61,6 @@ Hardening find_hardening(ScanSession& session, const Settings& settings, const F
   const HardeningCost cost{trial.of_totals(), trial.of_material()};
   ScaledPolynomial best = cost.least(false);
   if (const ScaledPolynomial cubic = cost.least(true); cost(cubic) < cost(best) / 1.5) best = cubic;
-  fprintf(stderr, "DBG peak %g rim %g best %g %g totals %g -> %g material %g -> %g gain %g sens %g\n", trial.peak(),
-          trial.rim(), best.square, best.cube, sqrt(cost.totals(0, 0)), sqrt(cost.totals(best.square, best.cube)),
-          sqrt(cost.material(0, 0)), sqrt(cost.material(best.square, best.cube)), cost({}) / cost(best),
-          cost({0.25}) / cost({}));
   if (best.square > 0.95 * most_scaled_square) return untold("no polynomial makes the sample even");
   if (cost(best) > cost({}) / 2) {
     if (cost({0.25}) < 2 * cost({})) return untold("the sample has no even material, and looks alike from all sides");

@@ -1,7 +1,6 @@
 #include "filters/axis/block_fit.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "filters/base/ranges.hpp"
 
@@ -159,9 +158,6 @@ BlockFit fit_blocks(const Block& one, const Block& other, const Place& start, do
     moved = moved_onto(a, b, offset);
     if (largest < 0.002) break;
   }
-  if (getenv("STDBG"))
-    fprintf(stderr, "  FIT %.3f %.3f %.3f -> %.3f %.3f %.3f r %.3f\n", start[0], start[1], start[2], offset[0],
-            offset[1], offset[2], Likeness::of(a, moved, voxels).correlation);
   const bool has_strayed = std::abs(strayed[0]) > 2 || std::hypot(strayed[1], strayed[2]) > 4 * sigma;
   if (has_strayed) moved = moved_onto(a, b, offset = start);
   return {offset, Likeness::of(a, moved, voxels).correlation, gain_between(a, moved, voxels),

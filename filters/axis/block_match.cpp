@@ -141,9 +141,6 @@ std::vector<BlockMatch> matches_between(const AxialChanges& one, const AxialChan
     const Summit summit = Summit::of(before.correlation, peak.correlation, after.correlation);
     peak.offset[0] += summit.shift * one.step[0];
     peak.correlation = std::min(peak.correlation + summit.rise, 1.0);
-    if (getenv("STDBG") && peak.correlation > 0.15)
-      fprintf(stderr, "  DBG %7.2f %6.2f %6.2f r %.3f smooth %.3f t %.2f chance %.2f\n", peak.offset[0], peak.offset[1],
-              peak.offset[2], peak.correlation, peak.smoothness, peak.strength(), chance);
     if (peak.correlation > 0.9 || (peak.correlation > 0.2 && peak.strength() > 2.5 * chance))
       matches.push_back({peak.offset, peak.correlation, peak.strength(), peak.correlation > peak.smoothness - 0.05});
   }

@@ -64,17 +64,17 @@ struct WeighViews {
   }
 };
 
-// Keeps what can be sample: it is at least `floor`, and fades to nothing over the last `taper` pixels of the circle.
+// Keeps what can be sample: it is at least `floor`, and lies within the slice's circle.
 struct ConfineSlices {
   View<float> out;
-  float floor, taper;
+  float floor;
 
   HST_HD auto line(Index plane, Index row) const {
     const float middle = static_cast<float>(out.shape.columns - 1) / 2, y = static_cast<float>(row) - middle;
-    return [=, values = out.row(plane, row), least = floor, width = taper](int column) {
+    return [=, values = out.row(plane, row), least = floor](int column) {
       const float x = static_cast<float>(column) - middle;
-      const float inside = clamped((middle + 0.5F - sqrtf(x * x + y * y)) / width, 0.0F, 1.0F);
-      return (values[column] > least ? values[column] : least) * inside * inside * (3 - 2 * inside);
+      const float inside = clamped(middle + 0.5F - sqrtf(x * x + y * y), 0.0F, 1.0F);
+      return (values[column] > least ? values[column] : least) * inside;
     };
   }
 };

@@ -15,10 +15,20 @@ constexpr Index sums_a_view = 6;
 double left_of_axis(const Detector& detector) { return detector.axis.center; }
 double right_of_axis(const Detector& detector) { return detector.columns - 1 - detector.axis.center; }
 
+float smooth_step(double share) {
+  const double inside = clamped(share, 0.0, 1.0);
+  return static_cast<float>(inside * inside * (3 - 2 * inside));
+}
+
+// The model of a wider sample holds some of what lies outside the view, which would otherwise pull at the shifts.
 Detector widened_for(const MatchSpec& spec) {
+  if (spec.is_whole && !spec.joins_half_turns) return spec.detector;
   const double left = left_of_axis(spec.detector), right = right_of_axis(spec.detector);
-  if (!spec.joins_half_turns) return spec.detector;
-  return Widening(spec.detector, left < right, std::min(left, right), std::max(left, right)).output(spec.detector);
+  const double reach = std::max(left, right) * (spec.is_whole ? 1 : 1.5);
+  Detector wide = spec.detector;
+  wide.axis.center += std::ceil(reach - left);
+  wide.columns += std::llround(std::ceil(reach - left) + std::ceil(reach - right));
+  return wide;
 }
 
 PairSpec pair_for(const MatchSpec& spec, const Detector& wide, const DeviceInfo& device) {
@@ -57,8 +67,10 @@ std::vector<float> ray_weights(const MatchSpec& spec, const Detector& wide) {
 
   const double left = left_of_axis(spec.detector), right = right_of_axis(spec.detector);
   const double overlap = std::max(std::min(left, right) - spec.reach.column, 1.0);
-  const std::vector<float> by_column = spec.joins_half_turns ? overlap_weights(wide, left < right ? overlap : -overlap)
-                                                             : std::vector<float>(wide.columns, 1);
+  std::vector<float> by_column = spec.joins_half_turns ? overlap_weights(wide, left < right ? overlap : -overlap)
+                                                       : std::vector<float>(wide.columns, 1);
+  for (int u = 0; u < wide.columns && !spec.is_whole; ++u)
+    by_column[u] *= smooth_step((axis.center - std::abs(u - axis.center)) / (axis.center - std::max(left, right)));
   std::vector<float> weights;
   for (Index view = 0; view < std::ssize(angles); ++view) {
     const auto from_start = static_cast<float>(radians(along[view]));
@@ -74,7 +86,7 @@ std::vector<float> ray_weights(const MatchSpec& spec, const Detector& wide) {
   return weights;
 }
 
-// The model of a wider sample lacks what lies outside. That pulls to neither side in a window about the axis.
+// What the model of a wider sample still lacks pulls to neither side in a window about the axis.
 std::vector<float> trusted_columns(const MatchSpec& spec, const Detector& wide) {
   double left = left_of_axis(spec.detector), right = right_of_axis(spec.detector);
   if (!spec.is_whole && !spec.joins_half_turns) left = right = std::min(left, right);
@@ -83,8 +95,7 @@ std::vector<float> trusted_columns(const MatchSpec& spec, const Detector& wide) 
   std::vector<float> window(wide.columns);
   for (Index u = 0; u < wide.columns; ++u) {
     const double p = static_cast<double>(u) - wide.axis.center;
-    const double inside = clamped((std::min(left + p, right - p) - lost) / taper, 0.0, 1.0);
-    window[u] = static_cast<float>(inside * inside * (3 - 2 * inside));
+    window[u] = smooth_step((std::min(left + p, right - p) - lost) / taper);
   }
   return window;
 }
@@ -137,8 +148,7 @@ MatchRound ProjectionMatch::run(View<const float> views, std::span<const Shift> 
   const View<float> data = filtered(moved_back(views, shifts), added_left_, arrays_[2]);
   const View<float> volume = volume_.view(pair_.spec().volume()), model = arrays_[0].view(data.shape);
   pair_.adjoint(data, volume, stop);
-  const auto side = static_cast<float>(volume.shape.columns);
-  backend_->map({ConfineSlices{volume, spec_.is_positive ? 0 : -FLT_MAX, spec_.is_whole ? 1 : side / 8}});
+  backend_->map({ConfineSlices{volume, spec_.is_positive ? 0 : -FLT_MAX}});
   pair_.forward(volume, model, stop);
   return steps_from(model, filtered(model, 0, arrays_[1]), data);
 }

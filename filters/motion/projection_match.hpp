@@ -38,7 +38,7 @@ class ProjectionMatch {
 
   Backend* backend_;
   MatchSpec spec_;
-  Detector wide_;  // With as many columns on both sides of the axis, if the half turns are joined.
+  Detector wide_;  // With as many columns on both sides of the axis, unless it sees all the sample at once.
   int added_left_;
   ProjectorPair pair_;
   RampFilter ramp_;

@@ -13,11 +13,6 @@ double inner_product(std::span<const Shift> one, std::span<const Shift> other) {
   return sum;
 }
 
-void add_times(std::span<Shift> to, double factor, std::span<const Shift> more) {
-  for (std::size_t k = 0; k < to.size(); ++k)
-    to[k] = {to[k].column + factor * more[k].column, to[k].row + factor * more[k].row};
-}
-
 // The factors by which the parts add up to the target most nearly. Of parts that are alike, the earlier is used.
 std::vector<double> nearest_mix(std::vector<std::vector<Shift>> parts, std::span<const Shift> target) {
   const Index count = std::ssize(parts);
@@ -57,6 +52,16 @@ Shift largest_of(std::span<const Shift> shifts) {
 
 std::vector<Shift> scaled(std::vector<Shift> shifts, const Shift& by) {
   for (Shift& shift : shifts) shift = {shift.column * by.column, shift.row * by.row};
+  return shifts;
+}
+
+void add_times(std::span<Shift> to, double factor, std::span<const Shift> more) {
+  for (std::size_t k = 0; k < to.size(); ++k)
+    to[k] = {to[k].column + factor * more[k].column, to[k].row + factor * more[k].row};
+}
+
+std::vector<Shift> difference(std::vector<Shift> shifts, std::span<const Shift> less) {
+  add_times(shifts, -1, less);
   return shifts;
 }
 

@@ -13,6 +13,8 @@ Shift rms_of(std::span<const Shift> shifts);
 Shift largest_of(std::span<const Shift> shifts);
 
 std::vector<Shift> scaled(std::vector<Shift> shifts, const Shift& by);
+std::vector<Shift> difference(std::vector<Shift> shifts, std::span<const Shift> less);
+void add_times(std::span<Shift> to, double factor, std::span<const Shift> more);
 
 // Some shifts only move the sample, and one common shift of the columns only the axis. No frame can tell of the first.
 class Gauge {
