@@ -16,7 +16,7 @@ struct CellGrid {
   CellGrid(Index detector_rows, Index detector_columns)
       : width(ceil_div(detector_columns, 256)),
         columns(detector_columns / width),
-        rows(spread_over({0, detector_rows}, 16384 / columns)) {}
+        rows(spread_over({0, detector_rows}, 8192 / columns)) {}
 
   Index size() const { return std::ssize(rows) * columns; }
 

@@ -46,6 +46,12 @@ def told(*arguments, **options):
     return "\n".join(found["warnings"] + found["problems"])
 
 
+def motions(*arguments):
+    """The translations that can be undone, and what is told of others."""
+    found = survey(*arguments)
+    return "\n".join([one["name"] for one in found["translations"]] + found["warnings"] + found["problems"])
+
+
 def map_numbered(name, shape, each, file_pattern, dataset_pattern=b"frames", saved=None):
     """Makes /exchange/data of blocks of `each` frames, whose sources have %b for their number."""
     space = h5py.h5s.create_simple((shape[0] if saved is None else saved, *shape[1:]), (h5py.h5s.UNLIMITED, *shape[1:]))

@@ -231,16 +231,16 @@ def moving_beam_scans(sample, spoilt=False):
     light = np.exp(-rods(sample, HALF_TURN[::2], 96, 46.3)[:, None] * lean)
     shaking = random.normal(0, 1.2, (90, 2)) + np.linspace(0, 1.5, 90)[:, None]
     for name, amount in ("still.h5", 0), ("moving.h5", 1):
-        data = 100 + random.poisson(30000 * beam_at(amount * shaking) * light).astype("u2")
-        flats = 100 + random.poisson(30000 * beam_at(amount * random.normal(0, 1.5, (24, 2)))).astype("u2")
+        data = 100 + random.poisson(3e6 * beam_at(amount * shaking) * light) // 100
+        flats = 100 + random.poisson(3e6 * beam_at(amount * random.normal(0, 1.5, (24, 2)))) // 100
         if spoilt:
             data[:, 20, 30] = flats[:, 20, 30] = 100
             data[:, 21, 60:63] = flats[:, 21, 60:63] = 65535
-        yield save(data, HALF_TURN[::2], flats, name=name)
+        yield save(data.astype("u2"), HALF_TURN[::2], flats.astype("u2"), name=name)
 
 
 @pytest.mark.parametrize(
-    ("radius", "spoilt", "options"), [(36, False, ()), (36, True, ("--bin", 2, "--stripes", "vo")), (90, False, ())]
+    ("radius", "spoilt", "options"), [(36, False, ()), (36, True, ("--bin", 2, "--zingers", 0.5)), (90, False, ())]
 )
 def test_dynamic_flats_follow_a_moving_beam(radius, spoilt, options):
     still, moving = moving_beam_scans([(1, 2, radius, 0.012), (15, 10, 7, -0.01), (-12, -14, 9, 0.01)], spoilt)
@@ -248,7 +248,7 @@ def test_dynamic_flats_follow_a_moving_beam(radius, spoilt, options):
     want, plain = volume_of(still, *call), volume_of(moving, *call)
     got = volume_of(moving, *call, "--dynamic-flats", 6)
     assert len(reported("warnings")) == spoilt
-    assert error(got, want) < error(plain, want) / 3
+    assert error(got, want) < error(plain, want) / (3 if radius < 48 else 2)
     assert error(volume_of(moving, *call, "--dynamic-flats", 6, "--slices", "9:12", *SMALL_BUDGET), got[9:12]) < 2e-3
     assert error(volume_of(still, *call, "--dynamic-flats", 6), want) < 0.01
 

@@ -50,7 +50,7 @@ def difference(volume, other):
     [
         (STILL, ()),
         (STILL, ("--bin", 2, "--exclude", "3,40:43")),
-        (replace(STILL, roll=2), ("--stripes", "wavelet", "--memory", "3M")),
+        (replace(STILL, roll=2), ("--stripes", "auto", "--memory", "3M")),
         (PLATE, ()),
         (Cone(angles=FULL), ("--rotation", "forward")),
         (helix(source=None, angles=np.arange(0, 900, 4.0)), ()),
@@ -142,11 +142,11 @@ JUMPS = np.repeat(np.random.default_rng(2).uniform(-1, 1, (12, 2)) * [18, 14], 1
         (replace(WIDE, shifts=JUMPS), (), 0.1),
         (shaken(replace(STILL, roll=3)), ("--roll", 3), 0.1),
         (shaken(replace(STILL, angles=FULL, columns=56, center=14.4)), (), 0.15),
-        (shaken(replace(STILL, blobs=scattered(150, reach=60, height=9))), (), 0.3),
+        (shaken(replace(PLATE, blobs=scattered(200, reach=80, height=2))), (), 0.1),
         (shaken(PLATE), (), 0.1),
         (shaken(Cone(angles=FULL)), (), 0.1),
     ],
-    ids=["still", "jitter", "drift", "jumps", "roll", "half", "interior", "plate", "cone"],
+    ids=["still", "jitter", "drift", "jumps", "roll", "half", "wide plate", "plate", "cone"],
 )
 def test_shifts_are_found(scan, options, within):
     _, report = volume_of(scan.write(photons=5000), *scan.beam(), *options, "--align", "shifts", "--slices", 18)
@@ -181,6 +181,12 @@ def test_a_rod_gets_no_vertical_shifts():
     assert misplaced(report, scan) < 0.08 and not np.array(report["shifts"])[:, 1].any()
 
 
+def test_shifts_of_an_interior_scan_are_held_back_and_called_doubtful():
+    scan = shaken(replace(STILL, blobs=scattered(150, reach=60, height=9)))
+    _, report = volume_of(scan.write(photons=5000), "--align", "shifts", "--slices", 18, warning="outside the view")
+    assert misplaced(report, scan) < 0.8 and report["center"] == pytest.approx(scan.center, abs=1)
+
+
 def test_a_search_with_nothing_to_match_says_so():
     empty = replace(STILL, blobs=STILL.blobs * [1, 1, 1, 1, 0])
     volume_of(empty.write(photons=5000), "--align", "shifts", "--slices", 8, warning="did not converge")
@@ -195,7 +201,7 @@ def test_a_small_budget_names_one_that_finds_the_shifts():
     scan = shaken()
     option = "--gpu-memory" if os.environ.get("HST_DEVICE") == "cuda" else "--memory"
     refusal = recon(scan.write(), "--align", "shifts", option, "400K", status=(1, 2)).stderr
-    enough = re.search(option + r" (\S+?)\b", refusal.split(";", 1)[1])[1]
+    enough = re.search(r"\((\d+) bytes\)", refusal)[1]
     assert misplaced(volume_of("scan.h5", "--align", "shifts", option, enough)[1], scan) < 0.15
 
 
@@ -221,4 +227,4 @@ def test_a_real_tilt_series_agrees_with_its_centroids():
     _, report = volume_of(name, "--input", "attenuation", "--align", "shifts", "--slices", 80, warning="wedge")
     with h5py.File(name) as file:
         measured = np.stack([file["measured/column_centroid"], file["measured/row_shift"]], axis=1)
-        assert misplaced(report, Cone(angles=file["exchange/theta"][()], shifts=measured)) < 0.6
+        assert misplaced(report, Cone(angles=file["exchange/theta"][()], shifts=measured)) < 0.3

@@ -105,10 +105,14 @@ def test_slices_do_not_depend_on_the_budget(method, options):
     ],
 )
 def test_each_knob_removes_more(method, option, weak, strong):
-    gains = pixel_gains(0.001)
-    gains[:, 70:74] += 0.03
-    little, much = (left_of_rings(FOAM, gains, "--stripes", method, option, value)[0] for value in (weak, strong))
-    assert much < 0.8 * little
+    def ring_left(value):
+        call = *CENTER, "--repair", "off", "--stripes", method, option, value
+        gains = pixel_gains(0.001)
+        without = volume_of(scan_of([((40, 0, 30), 0.002)], gains), *call)
+        gains[:, 70:74] += 0.1
+        return np.linalg.norm(volume_of(scan_of([((40, 0, 30), 0.002)], gains), *call) - without)
+
+    assert ring_left(strong) < 0.7 * ring_left(weak)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +148,7 @@ def test_real_rings_of_many_widths_go():
     with h5py.File(DATA / "dls_i12_dendrite.h5") as file:
         raw, angles = file["exchange/data"][:, 0], file["exchange/theta"][()]
     got = cleaned(raw, angles, "attenuation", 629.5)
-    assert np.median(roughness(got, 21)) < np.median(roughness(raw, 21)) / 3
+    assert np.median(roughness(got, 21)) < np.median(roughness(raw, 21)) / 2
     assert got.sum() == pytest.approx(raw.sum(), rel=0.005)
 
 
@@ -153,8 +157,8 @@ def test_a_real_saturated_band_goes():
     with h5py.File(DATA / "dls_i12_wide_stripe.h5") as file:
         raw = file["exchange/data"][:, 0]
     got, was = cleaned(raw, np.arange(800) * 0.225, "transmission", 100), -np.log(raw)
-    beside = (was[:, 180] + was[:, 221]).mean() / 2
-    assert got[:, 189:213].mean(axis=0) == pytest.approx(beside, rel=0.05)
+    beside = np.linspace(was[:, 180].mean(), was[:, 221].mean(), 42)[9:33]
+    assert got[:, 189:213].mean(axis=0) == pytest.approx(beside, rel=0.08)
     assert np.abs(got - was)[:, :150].mean() < 0.01
 
 

@@ -125,7 +125,8 @@ def test_excluded_projections_play_no_part():
     options = (*SMALL.options(), "--repair", "off")
     SMALL.write()
     with h5py.File("scan.h5", "r+") as file:
-        file["exchange/data"][[7, 20, 21, 59]] = 3000
+        for k in 7, 20, 21, 59:
+            file["exchange/data"][k] = 3000
     volume, _ = volume_of("scan.h5", *options, "--exclude", "7,20:22,59:")
     shorter = replace(SMALL, angles=np.delete(SMALL.angles, [7, 20, 21, 59]))
     assert difference(volume, volume_of(shorter.write(), *options)[0]) < 1e-5

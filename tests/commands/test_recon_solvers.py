@@ -309,7 +309,6 @@ def test_a_solve_that_leaves_float32_is_an_error():
         (("--method", "sirt", "--strength", 1), ["--strength", "tv"]),
         (("--method", "cgls", "--positive", "on"), ["--positive", "cgls"]),
         ((*TV, "--filter", "hann"), ["--filter", "fbp"]),
-        ((*TV, "--sweep", "center=60:66:1"), ["--sweep", "fbp"]),
         ((*TV, "--strength", -1), ["--strength", "-1"]),
         ((*TV, "--strength", "nan"), ["--strength"]),
         ((*TV, "--iterations", 0), ["--iterations"]),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from discs import HALF_TURN, assert_correct, chords, frames, save, volume_of, warned
-from stated import for_all_frames, save_nxtomo, store, survey, told
+from stated import for_all_frames, motions, save_nxtomo, store, survey, told
 from support import CENTER, MU, assert_refused
 
 DATA = frames(MU * chords())
@@ -128,8 +128,8 @@ def test_translations_are_named_if_they_move_the_projections(microns, is_named):
     # The sample is 5 mm aside for the flats, and a pixel is 2 um.
     stated = {"entry/sample/x_translation": for_all_frames(3 + microns / 1000, 8), "entry/sample/x_pixel_size": 2.0}
     scan = store(save_nxtomo(DATA, HALF_TURN), stated)
-    assert "x_translation" in told(scan) if is_named else told(scan) == ""
-    assert told(scan, "--input", "transmission") == told(scan)
+    assert "x_translation" in motions(scan) if is_named else motions(scan) == ""
+    assert motions(scan, "--input", "transmission") == motions(scan)
 
 
 @pytest.mark.parametrize(
@@ -143,8 +143,8 @@ def test_translations_are_named_if_they_move_the_projections(microns, is_named):
     ],
 )
 def test_motion_in_data_exchange_is_named(path, moving, still):
-    assert path in told(store(save(DATA), {path: moving}))
-    assert told(store(save(DATA), {path: still})) == ""
+    assert path in motions(store(save(DATA), {path: moving}))
+    assert motions(store(save(DATA), {path: still})) == ""
 
 
 TURNS = np.arange(180) * 5.0
@@ -189,12 +189,12 @@ def test_an_even_rise_gives_the_pitch(changes, pitch):
 def test_other_translations_are_no_helix(changes):
     for options in (), ("--pitch", 16):
         found = survey(helix(**changes), *options)
-        assert (found["pitch"], found["problems"]) == (None, []) and "_translation" in found["warnings"][0]
+        assert (found["pitch"], found["problems"]) == (None, []) and "_translation" in motions("scan.nx", *options)
 
 
 def test_two_axes_that_rise_are_no_helix():
     found = survey(store(helix(), {"entry/sample/z_translation": for_all_frames(RISE_UM / 1000)}))
-    assert found["pitch"] is None and all(axis + "_translation" in found["warnings"][0] for axis in "yz")
+    assert found["pitch"] is None and all(axis + "_translation" in motions("scan.nx") for axis in "yz")
 
 
 def test_a_rise_needs_the_pixel_size_or_the_pitch():

@@ -18,7 +18,6 @@ SteadyRemover::SteadyRemover(Arena& arena, const StripeSpec& spec, const Axis& a
       spec_(spec),
       axis_(axis),
       group_count_(std::clamp<Index>(spec.largest.rows / 8, 1, most_steady_groups)),
-      tile_(arena.take<float>(spec.tile().size())),
       before_(arena.take<float>(spec.largest.planes * group_count_ * spec.largest.columns)),
       after_(arena.take<float>(before_.count)),
       steady_(arena.take<float>(spec.largest.planes * steady_rows * spec.largest.columns)),
@@ -33,9 +32,9 @@ View<float> SteadyRemover::steady() const {
 void SteadyRemover::apply(View<float> sinograms, Index first_row, Range wanted) {
   groups_ = after_.view({sinograms.shape.planes, group_count_, sinograms.shape.columns});
   mirror_ = GuardAxis::of(axis_, first_row);
-  bridge_lifeless(sinograms);
   const View<float> before = before_.view(groups_.shape);
   average_groups(*backend_, sinograms, before, spec_.is_attenuation);
+  bridge_lifeless(sinograms, before);
   backend_->map({CopyValues{groups_, before}});
 
   bridge_outliers(spec_.narrow_window(7, 6));
@@ -47,21 +46,16 @@ void SteadyRemover::apply(View<float> sinograms, Index first_row, Range wanted) 
   backend_->map({ApplyShares{sinograms.planes(wanted), groups_.planes(wanted), spec_.is_attenuation}});
 }
 
-void SteadyRemover::bridge_lifeless(View<float> sinograms) const {
+void SteadyRemover::bridge_lifeless(View<float> sinograms, View<float> groups) const {
   const View<float> own = steady(Steady::part), far = steady(Steady::size), near = steady(Steady::spread);
   const View<float> flags = steady(Steady::flag);
   backend_->map({SumFluctuation{room(0), sinograms}});
   backend_->map({SumRows{own, room(0), 1}});
   median_along_rows(*backend_, own, far, spec_.wide_window(61, 4));
   median_along_rows(*backend_, own, near, 5);
-  backend_->map({FlagLifeless{flags, own, far, near}});
-  const Range all{0, sinograms.shape.planes};
-  for (Index i = 0; i < ceil_div(all.size(), spec_.tile().planes); ++i) {
-    const Range planes = all.piece(i, spec_.tile().planes);
-    const View<float> bridged = tile_.view(sinograms.planes(planes).shape);
-    backend_->map({BridgeColumns{bridged, sinograms.planes(planes), flags.planes(planes)}});
-    backend_->map({CopyValues{sinograms.planes(planes), bridged}});
-  }
+  backend_->map({FlagLifeless{flags, own, far, near, groups}});
+  // In place, since only columns that stay as they are get read.
+  for (const View<float>& values : {sinograms, groups}) backend_->map({BridgeColumns{values, values, flags}});
 }
 
 void SteadyRemover::measure(View<const float> changes) const {
@@ -90,7 +84,7 @@ void SteadyRemover::bridge_outliers(int window) const {
   const auto signal_to_noise = static_cast<float>(spec_.tuning.snr.value_or(4));
   backend_->map(
       {JudgeOutliers{steady(Steady::verdict), steady(), groups_, mirror_, std::max(window / 4, 5), signal_to_noise}});
-  backend_->map({WidenOutliers{steady(Steady::flag), steady(), window / 12}});
+  backend_->map({WidenOutliers{steady(Steady::flag), steady(), mirror_, window / 12}});
   backend_->map({BridgeColumns{usual, groups_, steady(Steady::flag)}});
   backend_->map({Difference{changes, groups_, usual}});
   // A stripe changes slowly. What passes behind it stays.

@@ -19,7 +19,7 @@ class SteadyRemover {
   void apply(View<float> sinograms, Index first_row, Range wanted);
 
  private:
-  void bridge_lifeless(View<float> sinograms) const;
+  void bridge_lifeless(View<float> sinograms, View<float> groups) const;
   void bridge_outliers(int window) const;
   void level_with_neighbours() const;
   void level_bands() const;
@@ -35,7 +35,7 @@ class SteadyRemover {
   StripeSpec spec_;
   Axis axis_;
   Index group_count_;
-  Allocation<float> tile_, before_, after_, steady_, scales_;
+  Allocation<float> before_, after_, steady_, scales_;
   std::array<Allocation<float>, 3> rooms_;
   View<float> groups_;  // Of the call in hand, as is the next.
   GuardAxis mirror_;

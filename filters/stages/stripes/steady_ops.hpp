@@ -136,13 +136,21 @@ struct JudgeOutliers {
   HST_HD auto line(Index plane, Index /*row*/) const {
     return [=, this, rows = SteadyRows(steady, axis, plane), level = groups.row(plane, 0)](int column) {
       const float size = rows.at(Steady::size, column);
-      if (size <= signal_to_noise * rows.usual() || size <= 2 * rows.at(Steady::spread, column)) return 0.0F;
+      if (size <= signal_to_noise * rows.usual()) return 0.0F;
+      // What dwells here for most angles passes through the columns nearby at the others.
+      const bool is_lone = fabsf(rows.wide(column)) <= size / 3;
+      for (int u = column - (is_lone ? 0 : 3); u <= column + (is_lone ? 0 : 3); ++u)
+        if (size <= (is_lone ? 1.5F : 2) * rows.at(Steady::spread, u)) return 0.0F;
       const int image = rows.twice_center - column, last = rows.columns - 1;
       // With no other side to ask: a band leaves the level on its two sides alike, and a wall does not.
       if (image < 0 || image > last) {
         const float step = level[clamped(column + 2 * reach, 0, last)] - level[clamped(column - 2 * reach, 0, last)];
-        return fabsf(rows.wide(column)) > size / 3 && fabsf(step) > size ? 0.0F : 1.0F;
+        return !is_lone && fabsf(step) > size ? 0.0F : 1.0F;
       }
+      // Other stripes hide the likeness of two sharp edges, but hardly their peaks.
+      const float part = rows.at(Steady::part, column);
+      for (int u = image - SteadyRows::most_shift; u <= image + SteadyRows::most_shift; ++u)
+        if (abs(u - column) > 2 && rows.at(Steady::part, u) * part > 0.6F * size * size) return 0.0F;
       return rows.is_mirrored(column, reach, size / 16, [&](int u) { return rows.wide(u); }) ? 0.0F : 1.0F;
     };
   }
@@ -152,13 +160,22 @@ struct JudgeOutliers {
 struct WidenOutliers {
   View<float> out;
   View<const float> steady;
+  GuardAxis axis;
   int reach;
 
   HST_HD auto line(Index plane, Index /*row*/) const {
-    return [=, this, rows = SteadyRows(steady, {}, plane)](int column) {
+    return [=, this, rows = SteadyRows(steady, axis, plane)](int column) {
       const int span = rows.at(Steady::size, column) > rows.usual() || reach == 0 ? reach : 1;
       float flag = 0;
       for (int u = column - span; u <= column + span; ++u) flag = fmaxf(flag, rows.at(Steady::verdict, u));
+      // What passes behind a band may hide some of its columns from the verdict.
+      const float part = rows.at(Steady::part, column);
+      const bool has_image = rows.twice_center - column >= 0 && rows.twice_center - column < rows.columns;
+      for (int side = -1; side <= 1 && has_image; side += 2)
+        for (int u = column; abs(u - column) <= 4 * reach && rows.at(Steady::part, u) * part > 0 &&
+                             rows.at(Steady::size, u) > 2 * rows.usual();
+             u += side)
+          flag = fmaxf(flag, rows.at(Steady::verdict, u));
       return column == 0 || column == rows.columns - 1 ? 0 : flag;
     };
   }
@@ -211,16 +228,29 @@ struct BandStripes {
   }
 };
 
-// 1 for a column that is stuck or flickers, by its fluctuation beside the usual one far and near.
+// 1 for a column that is stuck or flickers, by its fluctuation beside the usual one far and near, or whose fault
+// changes with the angle far more than its neighbours differ.
 struct FlagLifeless {
   View<float> out;
-  View<const float> own, far, near;
+  View<const float> own, far, near, groups;
+
+  HST_HD bool is_erratic(Index plane, int column) const {
+    float least = FLT_MAX, most = -FLT_MAX, gap = 0;
+    for (Index group = 0; group < groups.shape.rows; ++group) {
+      const float* at = &groups(plane, group, column);
+      const float fault = *at - clamped(*at, fminf(at[-1], at[1]), fmaxf(at[-1], at[1]));
+      least = fminf(least, fault), most = fmaxf(most, fault), gap = fmaxf(gap, fabsf(at[1] - at[-1]));
+    }
+    return groups.shape.rows >= 8 && most - least > 5 * gap;
+  }
 
   HST_HD auto line(Index plane, Index /*row*/) const {
     return [=, this](int column) {
+      if (column == 0 || column == out.shape.columns - 1) return 0.0F;
       const float value = own(plane, 0, column), beside = near(plane, 0, column);
-      const bool is_faulty = value < 0.1F * far(plane, 0, column) || (value > 6 * beside && beside > 0);
-      return is_faulty && column > 0 && column < out.shape.columns - 1 ? 1.0F : 0.0F;
+      return value < 0.1F * far(plane, 0, column) || (value > 6 * beside && beside > 0) || is_erratic(plane, column)
+                 ? 1.0F
+                 : 0.0F;
     };
   }
 };
