@@ -1,10 +1,8 @@
 // Holds cleaned sinograms between two passes.
 #pragma once
 
-#include <cstdio>
-#include <memory>
-
 #include "engine/plan/passes.hpp"
+#include "engine/run/spill_space.hpp"
 #include "hst/sink.hpp"
 
 namespace hst {
@@ -12,7 +10,7 @@ namespace hst {
 // It is the sink of the first pass and the source of the second.
 class SinogramStore final : public Sink, public Source {
  public:
-  // For passes that have one. If not in memory, then in an unnamed file in the folder for temporary files.
+  // For passes that have one.
   explicit SinogramStore(const Passes& passes);
 
   void begin(const VolumeInfo& /*volume*/) override {}
@@ -24,18 +22,12 @@ class SinogramStore final : public Sink, public Source {
 
  private:
   Index offset_of(Index projection, Index row) const;
-  [[noreturn]] void fail() const;
 
-  struct Close {
-    void operator()(std::FILE* file) const noexcept { std::fclose(file); }
-  };
   ScanInfo info_;
   Range projections_;
   Steps rows_;
   Index row_bytes_;
-  std::unique_ptr<std::byte[]> memory_;
-  std::string folder_;
-  std::unique_ptr<std::FILE, Close> file_;
+  SpillSpace space_;
 };
 
 }  // namespace hst

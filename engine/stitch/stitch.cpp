@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/api/judge.hpp"
 #include "engine/settings/values.hpp"
 #include "engine/stitch/blender.hpp"
 #include "engine/stitch/check_stack.hpp"
@@ -33,9 +34,7 @@ class Stitching {
     sink.begin(report.volume);
     Blender blender(stacking, report.volume, sink);
     make_tiles(stacking, blender, report);
-    if (const Index clipped = blender.clipped_values(); clipped > 0)
-      observer_.warn(concat(count_text(clipped, "voxel"), " clipped to the range of ", name_of(settings_.dtype),
-                            is_integer(settings_.dtype) ? "; --range sets it" : ""));
+    judge_counts(settings_, {.clipped_values = blender.clipped_values()}, report.volume.shape.planes, observer_);
     watch_.lap();
     observer_.throw_if_stopped();
     sink.finish();
