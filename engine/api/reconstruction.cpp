@@ -49,7 +49,7 @@ void blend_half_turns(Settings& settings, const Observer& observer) {
 }
 
 // The raw rows of all slices of a sweep, if they fit beside its passes.
-std::optional<Range> rows_to_keep(const Jobs& jobs, Kept kept) {
+std::optional<Range> rows_to_keep(const Jobs& jobs, const Kept& kept) {
   if (!jobs.asked.sweep || kept.cached_rows > 0) return std::nullopt;
   std::vector<Job> largest;
   for (const Index part : jobs.parts.largest()) largest.push_back(jobs.parts.job(part).job);

@@ -27,7 +27,7 @@ double sweep_count(const Sweep& sweep) { return std::floor((sweep.to - sweep.fro
 // One to `most` pieces.
 std::vector<std::string_view> pieces_of(std::string_view text, char separator, std::size_t most,
                                         std::string_view form) {
-  const std::vector<std::string_view> pieces = split(text, separator);
+  std::vector<std::string_view> pieces = split(text, separator);
   if (pieces.size() > most) throw UsageError(concat("expected ", form, ", not '", text, "'"));
   return pieces;
 }
@@ -117,8 +117,8 @@ Sweep parse_sweep(std::string_view text) {
   const Index choice = parse_choice(name, concat(axis_parameter_names, '|', sweep_option_names));
   const bool is_of_axis = choice < std::ssize(parse_place);
   const auto parse_end = is_of_axis ? parse_place[choice] : parse_number;
-  const Sweep sweep{static_cast<AxisParameter>(is_of_axis ? choice : 0), parse_end(numbers[0]), parse_end(numbers[1]),
-                    parse_number(numbers[2]), is_of_axis ? "" : name};
+  Sweep sweep{static_cast<AxisParameter>(is_of_axis ? choice : 0), parse_end(numbers[0]), parse_end(numbers[1]),
+              parse_number(numbers[2]), is_of_axis ? "" : name};
   if (sweep.step <= 0) throw UsageError(concat("the step must be above 0, not ", sweep.step));
   if (sweep.to <= sweep.from) throw UsageError(concat("the range of '", text, "' is empty or reversed"));
   if (sweep_count(sweep) > max_sweep_values)

@@ -119,6 +119,7 @@ Unevenness unevenness_of_totals(View<const float> sinogram, const EvenViews& vie
         merge_into(sectors[static_cast<Index>(k * views.step_deg / sector_deg)], {*total, 1});
   if (sectors.size() < 8) return Unevenness();
   std::vector<Value> values;
+  values.reserve(sectors.size());
   for (const auto& sector : sectors) values.push_back(sector.second);
   return Unevenness({values});
 }

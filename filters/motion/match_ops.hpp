@@ -15,7 +15,7 @@ struct Shrink {
     return [this, from = values.row(plane, row * block_rows)](int column) {
       float sum = 0;
       for (int i = 0; i < block_rows; ++i)
-        for (int j = 0; j < block_columns; ++j) sum += from[i * values.row_stride + column * block_columns + j];
+        for (int j = 0; j < block_columns; ++j) sum += from[i * values.row_stride + Index{column} * block_columns + j];
       return sum / static_cast<float>(block_rows * block_columns);
     };
   }

@@ -294,12 +294,17 @@ def test_stacked_scans_and_drift_are_named_if_they_matter():
     assert_is_the_scan(file)
     write("skyscan", stacked, name="rod~01")
     assert "the part rod~00 alone" in told(file) and len(frame_files(survey(file))) == 24
+    parts = file, "scan/rod~01.log", "--stitch", "--stitch-offsets", "0,6"
+    assert "alone" not in run("hst-recon", *parts, "--center", 20, "--rotation", "forward", "-o", "both.h5").stderr
 
     for step, keys, is_named in (0.25, {}, True), (0.01, {}, False), (0.25, {"TS modified at": "July20"}, False):
         file = write("skyscan", keys, folder="drift")
         rows = "".join(f"{k:5}, +0.00, {step * k:+.2f}\r\n" for k in range(24))
         Path("drift/rod_TS.csv").write_text("Thermal shift\r\r\nof rod\r\r\nFile, X, Y\r\n" + rows)
         assert "drift of 5.8" in told(file) if is_named else told(file) == ""
+        for options in (), ("--align", "shifts"), ("--shifts", "none"):
+            said = run("hst-recon", file, "--dry-run", *options).stderr
+            assert ("--align shifts finds it" in said) == (is_named and not options)
 
 
 def test_a_file_without_keys_is_refused():

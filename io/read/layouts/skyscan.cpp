@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/plan/beam_path.hpp"
 #include "engine/settings/parse.hpp"
 #include "io/base/paths.hpp"
 #include "io/read/input/frame_table.hpp"
@@ -30,7 +31,8 @@ void warn_of_other_parts(const IniFile& file, const std::string& prefix, Scanner
     return name.starts_with(prefix.substr(0, tilde + 1)) && !name.starts_with(prefix);
   };
   if (std::ranges::any_of(file_names_in(paths::folder_of(file.path())), is_other_part))
-    facts.warnings.push_back(concat(parts.fact(), "; hst reconstructs the part ", prefix, " alone, and joins none"));
+    facts.warnings.push_back(
+        concat(parts.fact(), "; hst reconstructs the part ", prefix, " alone; --stitch joins those named"));
 }
 
 // The log notes it when the scanner has moved the frames back.
@@ -45,11 +47,13 @@ void warn_of_drift(const IniFile& file, const std::string& table_name, ScannerFa
       most = std::max(most, std::ranges::max(shifts) - std::ranges::min(shifts));
     }
   } catch (const Error& error) {
-    return facts.warnings.push_back(concat("hst does not correct the drift, and cannot tell its size: ", error.what()));
+    return facts.warnings.push_back(
+        concat("hst does not apply the scanner's drift, and cannot tell its size: ", error.what()));
   }
   if (most >= 1)
-    facts.warnings.push_back(concat(table_name, " records a drift of ", rounded_text(most, 1),
-                                    " unbinned pixels, which hst does not correct"));
+    facts.warnings.push_back(
+        concat(table_name, " records a drift of ", rounded_text(most, 1),
+               " unbinned pixels, which hst does not apply; --align shifts finds it in the frames"));
 }
 
 ScannerFacts read_skyscan(const IniFile& file, const Settings& settings) {
@@ -82,8 +86,9 @@ ScannerFacts read_skyscan(const IniFile& file, const Settings& settings) {
   if (const IniValue corrected = value("Flat Field Correction");
       lower_case(corrected.text) == "off" && settings.flats.empty() && settings.input == InputKind::counts)
     facts.warnings.push_back(corrected.fact() + ", so one white level does not fit all pixels; --flats names flats");
-  warn_of_other_parts(file, prefix, facts);
-  warn_of_drift(file, concat(folder, prefix, "_TS.csv"), facts);
+  if (!settings.stitch) warn_of_other_parts(file, prefix, facts);
+  if (!settings.shifts && !aligns(settings, AxisParameter::shifts))
+    warn_of_drift(file, concat(folder, prefix, "_TS.csv"), facts);
   return facts;
 }
 
