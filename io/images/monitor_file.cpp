@@ -28,7 +28,7 @@ MonitorText parse_monitor(std::string_view rest, std::string_view separators) {
     text.lines += fields.empty() ? 0 : 1;
     for (const std::string& field : fields) {
       const std::optional<double> number = number_in_field(field);
-      if (!number) throw Error(concat("line ", line, " has '", field.substr(0, 40), "', which is no number"));
+      if (!number) throw Error(concat("line ", line, " has '", excerpt_of(field), "', which is no number"));
       text.values.push_back(*number);
       text.commas_separate = text.commas_separate || contains(field, ".");
     }

@@ -89,9 +89,10 @@ def test_the_centre_is_found_with_given_shifts():
         lambda rows: "\ufeffrow;column\r\n" + "".join(f"{v};{u}\r\n".replace(".", ",") for u, v in rows),
         lambda rows: "# Shifts\n# n\tangle\tdx\tdy\n" + "".join(f"{k}\t0\t{u}\t{v}\n" for k, (u, v) in enumerate(rows)),
         lambda rows: ",du,dv\n" + "".join(f'{k},"{u}",{v}\n' for k, (u, v) in enumerate(rows)) + "\n",
+        lambda rows: "file,du,dv,remark\n,px,px,\n" + "".join(f'a.tif,{u},{v},"fine, 2 tries"\n' for u, v in rows),
         lambda rows: json.dumps(rows),
     ],
-    ids=["plain", "spreadsheet", "log", "numbered", "json"],
+    ids=["plain", "spreadsheet", "log", "numbered", "remarks", "json"],
 )
 def test_tables_as_people_save_them(write):
     shifts = jitter(1).round(2).tolist()
@@ -115,13 +116,15 @@ def test_shifts_come_back_from_a_dataset_a_report_and_every_volume():
         ("1,2\n" * 119, ["119 shifts", "120 projections"]),
         ("1,2\n3\n", ["shifts.csv", "line 2"]),
         ("1.5,2\nnan,4\n", ["line 2", "nan"]),
+        ("du,dv\nn/a,4\n" + "1,2\n" * 120, ["line 2", "n/a"]),
+        ("1,2\n1," + "\u4e00" * 20, ["'" + "\u4e00" * 13 + "'"]),
         ("1 2 3 4\n" * 120, ["4 numbers"]),
         ("x (um),y (um)\n" + "1,2\n" * 120, ["lengths"]),
         ("1,2\n" * 119 + "0,500\n", ["projection 119", "off the detector"]),
         ("", ["shifts.csv"]),
         ('{"center": 3}', ["no shifts"]),
     ],
-    ids=["short", "ragged", "nan", "wide", "unit", "far", "empty", "report"],
+    ids=["short", "ragged", "nan", "first", "long", "wide", "unit", "far", "empty", "report"],
 )
 def test_a_bad_table_is_refused(text, words):
     Path("shifts.csv").write_text(text)

@@ -88,7 +88,7 @@ class AngleList {
 
   double number_at(const Line& line, const std::string& field) const {
     const std::optional<double> number = number_in_field(field);
-    if (!number) refuse(concat("line ", line.number, " has '", field.substr(0, 40), "', which is no number"));
+    if (!number) refuse(concat("line ", line.number, " has '", excerpt_of(field), "', which is no number"));
     return *number;
   }
 

@@ -107,7 +107,7 @@ class AngleLog {
     Labelled& labelled = labels_[label];
     if (labelled.fault.empty() && !value)
       labelled.fault =
-          concat("line ", number, " has '", field.substr(0, 40), "' for its ", label, ", which is no number");
+          concat("line ", number, " has '", excerpt_of(field), "' for its ", label, ", which is no number");
     if (labelled.fault.empty() && labelled.last_line == number)
       labelled.fault = concat("line ", number, " has '", label, "' more than once. Keep one");
     if (labelled.fault.empty() && labelled.last_line > 0 &&

@@ -35,7 +35,7 @@ std::optional<double> IniValue::within(double low, double high) const {
 }
 
 std::string IniValue::fact() const {
-  return text.empty() ? concat(file, " states no ", key) : concat(file, " has ", key, '=', text.substr(0, 80));
+  return text.empty() ? concat(file, " states no ", key) : concat(file, " has ", key, '=', excerpt_of(text, 80));
 }
 
 IniFile::IniFile(std::string path) : path_(std::move(path)) {

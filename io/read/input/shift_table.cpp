@@ -14,14 +14,16 @@ using ShiftCells = std::vector<std::vector<double>>;
 struct ShiftHeading {
   std::optional<std::size_t> column, row;
   std::size_t width = 0;
+  char separator = ' ';
   bool names_a_length = false;
 };
 
 ShiftHeading heading_of(std::string_view line) {
   line.remove_prefix(std::min(line.find_first_not_of("#%/ "), line.size()));
-  const std::size_t separator = line.find_first_of("\t;|,");
-  const std::vector<std::string> names = cells_of(line, separator == std::string_view::npos ? ' ' : line[separator]);
-  ShiftHeading heading{.width = names.size()};
+  ShiftHeading heading;
+  if (const std::size_t at = line.find_first_of("\t;|,"); at != std::string_view::npos) heading.separator = line[at];
+  const std::vector<std::string> names = cells_of(line, heading.separator);
+  heading.width = names.size();
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::vector<std::string> words = letter_words(names[i]);
     if (has_any_word(words, "column|columns|col|u|du|x|dx|h|horizontal")) heading.column = i;
@@ -46,6 +48,17 @@ std::vector<std::string> shift_fields(std::string_view line) {
              : fields_of(line, all_separators);
 }
 
+// Under a heading that names the two shifts, other cells may hold anything, such as files' names, and read as 0.
+std::vector<std::string> named_fields(std::string_view line, const ShiftHeading& heading) {
+  if (!heading.column) return {};
+  const std::vector<std::string> cells = cells_of(line, heading.separator);
+  if (cells.size() != heading.width) return {};
+  if (!number_in_field(cells[*heading.column]) && !number_in_field(cells[*heading.row])) return {};
+  std::vector<std::string> fields(cells.size(), "0");
+  for (const std::size_t named : {*heading.column, *heading.row}) fields[named] = cells[named];
+  return fields;
+}
+
 }  // namespace
 
 std::vector<Shift> parse_shift_table(std::string_view text, const std::string& origin) {
@@ -58,8 +71,10 @@ std::vector<Shift> parse_shift_table(std::string_view text, const std::string& o
   ShiftCells table;
   for (Index number = 1; !text.empty(); ++number) {
     const std::string_view line = take_line(text);
-    const std::vector<std::string> fields = shift_fields(without_comment(line));
-    if (table.empty() &&
+    std::vector<std::string> fields = named_fields(without_comment(line), heading);
+    const bool is_named = !fields.empty();
+    if (!is_named) fields = shift_fields(without_comment(line));
+    if (table.empty() && !is_named &&
         (fields.empty() || (!number_in_field(fields[0]) && !has_any_word(letter_words(fields[0]), "nan|inf")))) {
       if (const ShiftHeading found = heading_of(line); found.column) heading = found;
       continue;
@@ -68,7 +83,7 @@ std::vector<Shift> parse_shift_table(std::string_view text, const std::string& o
     std::vector<double>& values = table.emplace_back();
     for (const std::string& field : fields) {
       const std::optional<double> value = number_in_field(field);
-      if (!value) throw refusal(concat("line ", number, " has '", field.substr(0, 40), "', which is no number"));
+      if (!value) throw refusal(concat("line ", number, " has '", excerpt_of(field), "', which is no number"));
       values.push_back(*value);
     }
     if (values.size() != table[0].size())

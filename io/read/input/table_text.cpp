@@ -39,6 +39,11 @@ std::string_view take_line(std::string_view& rest) {
   return line;
 }
 
+std::string_view excerpt_of(std::string_view text, std::size_t bytes) {
+  while (bytes > 0 && bytes < text.size() && (text[bytes] & 0xc0) == 0x80) --bytes;
+  return text.substr(0, bytes);
+}
+
 std::string_view without_comment(std::string_view line) {
   return line.substr(0, std::min(line.find_first_of("#%"), line.find("//")));
 }

@@ -16,6 +16,8 @@ std::string read_table_text(const std::string& file);
 // Takes the first line off `rest`.
 std::string_view take_line(std::string_view& rest);
 std::string_view without_comment(std::string_view line);
+// The start of a text, for a message. It ends between two characters.
+std::string_view excerpt_of(std::string_view text, std::size_t bytes = 40);
 
 // The pieces between any of the separators, without empty ones.
 std::vector<std::string> fields_of(std::string_view line, std::string_view separators);
