@@ -5,6 +5,7 @@
 #include "engine/axis/find_axis.hpp"
 #include "engine/plan/add_shifts.hpp"
 #include "filters/geometry/angles.hpp"
+#include "filters/motion/centroids.hpp"
 #include "filters/motion/row_profiles.hpp"
 #include "filters/motion/shift_series.hpp"
 
@@ -28,7 +29,7 @@ std::vector<Shift> rolled(std::vector<Shift> shifts, double roll_deg) {
 struct Estimate {
   std::vector<Shift> shifts;
   double center = 0;
-  double restraint = 0;  // The share of their distance from the given shifts that each round takes back.
+  double restraint = 0;  // The share of their distance from the likely shifts that each round takes back.
   double misfit = INFINITY, last_step = INFINITY;  // The step is in the level's pixels.
 };
 
@@ -46,10 +47,12 @@ class ShiftSearch {
     given_ = rolled(shifts_of(session_.scan(), settings_), -settings_.roll_deg);
     const bool is_fresh = given_.empty();
     given_.resize(session_.scan().projections);
-    std::vector<std::vector<Shift>> starts{given_, chained_.jumps, chained_.all};
+    std::vector<std::vector<Shift>> starts{given_, chained_.balanced.empty() ? chained_.sudden : chained_.balanced,
+                                           chained_.jumps, chained_.all};
     const Gauge gauge(plan_.angles_deg, settings_.tilt_deg);
     for (std::vector<Shift>& start : std::span(starts).subspan(1)) gauge.remove(start);
-    const double center = first_center(chained_.shows_sample && is_fresh ? starts[1] : starts[0]);
+    likely_ = chained_.shows_sample && is_fresh ? starts[1] : starts[0];
+    const double center = first_center(likely_);
     const Estimate still{starts[0], center};
     if (!chained_.shows_sample) return answer(still, "neighbouring projections have nothing in common");
 
@@ -78,9 +81,15 @@ class ShiftSearch {
     const PyramidLevel& level = plan_.levels.front();
     Arena arena(session_.machine(), &session_.backend());
     const View<const float> views = pyramid_.views_at(level, arena);
-    ChainedShifts chained = NeighbourChain(arena, views.shape, plan_.angles_deg).run(views);
-    chained.all = scaled(chained.all, level.pixel);
-    chained.jumps = scaled(chained.jumps, level.pixel);
+    std::vector<double> centroids;
+    if (const MatchSpec spec = plan_.spec_at(level, *plan_.settings.center); spec.is_whole && !spec.joins_half_turns) {
+      const std::vector<float> means =
+          pyramid_.block_means(plan_.shape_at(plan_.levels.back()).rows, level.block_columns, arena);
+      centroids = centroids_of(dense_view(means.data(), {views.shape.planes, 1, views.shape.columns}));
+    }
+    ChainedShifts chained = NeighbourChain(arena, views.shape, plan_.angles_deg).run(views, centroids);
+    for (std::vector<Shift>* shifts : {&chained.all, &chained.jumps, &chained.sudden, &chained.balanced})
+      *shifts = scaled(*shifts, level.pixel);
     return chained;
   }
 
@@ -113,7 +122,7 @@ class ShiftSearch {
   void follow_row_profiles(std::vector<Shift>& shifts) const {
     const PyramidLevel& level = plan_.levels.back();
     Arena arena(session_.machine(), &session_.backend());
-    const std::vector<float> means = pyramid_.row_means(arena);
+    const std::vector<float> means = pyramid_.block_means(1, plan_.shape_at(level).columns, arena);
     std::vector<double> rows(shifts.size());
     std::ranges::transform(shifts, rows.begin(), [&](const Shift& shift) { return shift.row / level.pixel.row; });
     if (const auto found =
@@ -126,7 +135,7 @@ class ShiftSearch {
     constexpr int most_rounds = 24;
     const Gauge gauge(plan_.angles_deg, settings_.tilt_deg);
     std::vector<Shift> shifts = scaled(estimate.shifts, {1 / level.pixel.column, 1 / level.pixel.row});
-    const std::vector<Shift> given = scaled(given_, {1 / level.pixel.column, 1 / level.pixel.row});
+    const std::vector<Shift> likely = scaled(likely_, {1 / level.pixel.column, 1 / level.pixel.row});
     MatchSpec spec = plan_.spec_at(level, estimate.center);
     spec.moves_rows = chained_.shows_height;
     // All starts are judged on the same pixels.
@@ -141,7 +150,7 @@ class ShiftSearch {
     for (int round = 0, calm = 0; round < most_rounds && calm < 2; ++round) {
       session_.observer().throw_if_stopped();
       MatchRound found = match.run(views, shifts);
-      add_times(found.steps, -estimate.restraint, difference(shifts, given));
+      add_times(found.steps, -estimate.restraint, difference(shifts, likely));
       gauge.remove_sample_move(found.steps);
       const Shift step = rms_of(found.steps);
       estimate.misfit = found.misfit;
@@ -171,6 +180,7 @@ class ShiftSearch {
   ViewPyramid pyramid_;
   ChainedShifts chained_;
   std::vector<Shift> given_;
+  std::vector<Shift> likely_;  // Before any matching.
 };
 
 }  // namespace

@@ -120,15 +120,15 @@ ViewPyramid::ViewPyramid(ScanSession& session, const PyramidPlan& plan)
 }
 
 View<const float> ViewPyramid::views_at(const PyramidLevel& level, Arena& arena) const {
-  if (level.block_columns == 1) return finest_;
+  if (level.block_rows == 1 && level.block_columns == 1) return finest_;
   const Shape shape = plan_.shape_at(level);
   const View<float> views = arena.take<float>(shape.size()).view(shape);
   arena.backend()->map({Shrink{views, finest_, narrow<int>(level.block_rows), narrow<int>(level.block_columns)}});
   return views;
 }
 
-std::vector<float> ViewPyramid::row_means(Arena& arena) const {
-  const View<const float> means = views_at({1, finest_.shape.columns}, arena);
+std::vector<float> ViewPyramid::block_means(Index rows, Index columns, Arena& arena) const {
+  const View<const float> means = views_at({rows, columns}, arena);
   return arena.backend()->download(means.data, means.shape.size());
 }
 

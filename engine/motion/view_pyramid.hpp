@@ -45,8 +45,8 @@ class ViewPyramid {
 
   // They last as long as the arena.
   View<const float> views_at(const PyramidLevel& level, Arena& arena) const;
-  // The mean of each row of the finest level, on the host.
-  std::vector<float> row_means(Arena& arena) const;
+  // Of the finest level, on the host.
+  std::vector<float> block_means(Index rows, Index columns, Arena& arena) const;
 
  private:
   const PyramidPlan& plan_;

@@ -35,7 +35,7 @@ double contrast_of(std::span<const float> values) {
          count;
 }
 
-std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows) {
+std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows, double share) {
   const std::vector<Index> projections = spread_over({0, scan.info().projections}, 5);
   std::vector<std::vector<double>> all(rows.size(), std::vector<double>(projections.size()));
   probe.look_at(scan, projections, std::move(rows), [&](Index k, View<const float> values) {
@@ -43,14 +43,14 @@ std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std:
       all[row][k] = contrast_of({values.row(0, row), values.row(0, row) + values.shape.columns});
   });
   std::vector<double> contrasts(all.size());
-  std::ranges::transform(all, contrasts.begin(), median_of<double>);
+  std::ranges::transform(all, contrasts.begin(), [&](const auto& row) { return quantile_of(row, share); });
   return contrasts;
 }
 
 std::vector<Index> showing_sample_elsewhere(const Probe& probe, const Source& scan, const std::vector<Index>& rows,
                                             std::vector<Index> projections, double contrast) {
   if (projections.empty()) return {};
-  const std::vector<double> usual = contrast_by_row(probe, scan, rows);
+  const std::vector<double> usual = contrast_by_row(probe, scan, rows, 0.25);
   const std::vector<Index> all = projections;
   probe.look_at(scan, all, rows, [&](Index k, View<const float> values) {
     for (Index row = 0; row < values.shape.rows; ++row)

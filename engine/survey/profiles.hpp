@@ -13,10 +13,12 @@ Profiles measure_profiles(const Probe& probe, const Source& scan, std::vector<In
 // The mean distance of the values from their mean.
 double contrast_of(std::span<const float> values);
 
-// That of each of these rows, in a usual projection.
-std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows);
+// That of each of these rows, as a quantile over a few projections.
+std::vector<double> contrast_by_row(const Probe& probe, const Source& scan, std::vector<Index> rows,
+                                    double share = 0.5);
 
-// Those of the projections with a row that has this much more contrast than in a usual projection, and than its noise.
+// Those of the projections with a row that has this much more contrast than it keeps without the sample, and than its
+// noise.
 std::vector<Index> showing_sample_elsewhere(const Probe& probe, const Source& scan, const std::vector<Index>& rows,
                                             std::vector<Index> projections, double contrast);
 

@@ -7,6 +7,7 @@
 #include "filters/base/quantile.hpp"
 #include "filters/geometry/angles.hpp"
 #include "filters/motion/match_ops.hpp"
+#include "filters/motion/shift_series.hpp"
 
 namespace hst {
 namespace {
@@ -52,6 +53,50 @@ std::vector<Shift> without_trend(const std::vector<Shift>& path, Index reach) {
   return rest;
 }
 
+// The links that stand out, and after which the path stays away, added up. A trend would spread them over many views.
+std::vector<Shift> lasting_jumps(const std::vector<Shift>& path) {
+  constexpr Index near = 3;
+  std::vector<Shift> lasting(path.size());
+  for (const auto direction : {&Shift::column, &Shift::row}) {
+    std::vector<double> links;
+    for (Index k = 1; k < std::ssize(path); ++k) links.push_back(path[k].*direction - path[k - 1].*direction);
+    if (links.empty()) continue;
+    std::vector<double> sizes = running_median(links, 3 * near), places(1);
+    for (Index k = 0; k < std::ssize(links); ++k) {
+      places.push_back(places.back() + (links[k] -= sizes[k]));
+      sizes[k] = std::abs(links[k]);
+    }
+    const double limit = std::max(6 * median_of(sizes), 1.0);
+    const auto usual_in = [&](Range range) {
+      range = range.within({0, std::ssize(places)});
+      return median_of(std::vector(places.begin() + range.begin, places.begin() + range.end));
+    };
+    for (Index k = 1; k < std::ssize(path); ++k) {
+      const bool lasts =
+          sizes[k - 1] > limit && (usual_in({k, k + near}) - usual_in({k - near, k})) / links[k - 1] > 0.5;
+      lasting[k].*direction = lasting[k - 1].*direction + (lasts ? links[k - 1] : 0);
+    }
+    // Interlaced views of a drift make a saw, whose teeth do not add up.
+    const auto extent_of = [&](const std::vector<Shift>& shifts) {
+      const auto [least, most] = std::ranges::minmax(shifts, {}, direction);
+      return most.*direction - least.*direction;
+    };
+    if (extent_of(lasting) > 1.5 * extent_of(path))
+      for (Shift& shift : lasting) shift.*direction = 0;
+  }
+  return lasting;
+}
+
+// Centroids are noisy, and a path wanders off, so each gives what it does better.
+std::vector<Shift> following(const std::vector<Shift>& path, const std::vector<double>& centroids, Index reach) {
+  std::vector<Shift> apart(path.size());
+  for (std::size_t k = 0; k < path.size(); ++k) apart[k].column = centroids[k] - path[k].column;
+  const std::vector<Shift> noise = without_trend(apart, reach);
+  if (rms_of(noise).column > 1.5) return {};
+  add_times(apart, 1, path);
+  return difference(apart, noise);
+}
+
 }  // namespace
 
 NeighbourChain::NeighbourChain(Arena& arena, const Shape& views, std::span<const double> angles_deg)
@@ -67,7 +112,7 @@ NeighbourChain::NeighbourChain(Arena& arena, const Shape& views, std::span<const
   correlations_ = arena.take<float>(shape_.size());
 }
 
-ChainedShifts NeighbourChain::run(View<const float> views) const {
+ChainedShifts NeighbourChain::run(View<const float> views, std::span<const double> centroids) const {
   const View<float> correlations = correlations_.view(shape_);
   backend_->map({CorrelateNeighbours{correlations, views, device_order_.data}});
   std::vector<Shift> path(1);
@@ -83,14 +128,23 @@ ChainedShifts NeighbourChain::run(View<const float> views) const {
   // By chance, the best of many shifts gains a few times this, of the part that is noise.
   const double chance = 1 / std::sqrt(static_cast<double>(views.shape.rows * views.shape.columns));
   const double usual = median_of(likeness);
-  ChainedShifts chained{path, path, usual > std::min(6 * chance, 0.7),
-                        views.shape.rows >= 6 && median_of(losses) > 6 * chance * (1 - usual) + 1e-5};
-  const std::vector<Shift> jumps = without_trend(path, smoothing_);
-  for (std::size_t k = 0; k < path.size(); ++k) {
-    chained.all[order_[k]] = {path[k].column, chained.shows_height ? path[k].row : 0};
-    chained.jumps[order_[k]] = {jumps[k].column, chained.shows_height ? jumps[k].row : 0};
-  }
-  return chained;
+  const bool shows_height = views.shape.rows >= 6 && median_of(losses) > 6 * chance * (1 - usual) + 1e-5;
+  const auto as_stored = [&](const std::vector<Shift>& by_angle) {
+    std::vector<Shift> stored(by_angle.size());
+    for (std::size_t k = 0; k < stored.size(); ++k)
+      stored[order_[k]] = {by_angle[k].column, shows_height ? by_angle[k].row : 0};
+    return stored;
+  };
+  std::vector<Shift> sudden = lasting_jumps(path);
+  add_times(sudden, 1, without_trend(difference(path, sudden), 4));
+  std::vector<double> in_order(centroids.size());
+  for (std::size_t k = 0; k < in_order.size(); ++k) in_order[k] = centroids[order_[k]];
+  return {as_stored(path),
+          as_stored(without_trend(path, smoothing_)),
+          as_stored(sudden),
+          centroids.empty() ? std::vector<Shift>() : as_stored(following(path, in_order, smoothing_)),
+          usual > std::min(6 * chance, 0.7),
+          shows_height};
 }
 
 }  // namespace hst

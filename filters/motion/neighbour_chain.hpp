@@ -10,10 +10,12 @@
 namespace hst {
 
 struct ChainedShifts {
-  // They also follow what moves as the sample turns. The second lacks that, and with it any slow drift.
-  std::vector<Shift> all, jumps;
-  bool shows_sample = false;  // Whether neighbours are more alike than noise is,
-  bool shows_height = false;  // and in a way that changes from row to row.
+  std::vector<Shift> all;       // They also follow what moves as the sample turns.
+  std::vector<Shift> jumps;     // Without that, and so without any slow drift.
+  std::vector<Shift> sudden;    // Only what changes within a few views, but a jump that lasts keeps its whole size.
+  std::vector<Shift> balanced;  // All, with the slow part of the columns from the centroids, if those bear it out.
+  bool shows_sample = false;    // Whether neighbours are more alike than noise is,
+  bool shows_height = false;    // and in a way that changes from row to row.
 };
 
 class NeighbourChain {
@@ -21,8 +23,8 @@ class NeighbourChain {
   // For views of less than about a hundred columns, since it tries every shift.
   NeighbourChain(Arena& arena, const Shape& views, std::span<const double> angles_deg);
 
-  // It waits for the result.
-  ChainedShifts run(View<const float> views) const;
+  // It waits for the result. There may be no centroids.
+  ChainedShifts run(View<const float> views, std::span<const double> centroids) const;
 
  private:
   Backend* backend_;

@@ -142,6 +142,7 @@ JUMPS = np.repeat(np.random.default_rng(2).uniform(-1, 1, (12, 2)) * [18, 14], 1
         (STILL, (), 0.05),
         (shaken(), (), 0.08),
         (replace(STILL, shifts=DRIFT), (), 0.1),
+        (replace(STILL, shifts=DRIFT, angles=HALF.reshape(-1, 4).T.ravel()), (), 0.1),
         (replace(WIDE, shifts=JUMPS), (), 0.1),
         (shaken(replace(STILL, roll=3)), ("--roll", 3), 0.1),
         (shaken(replace(STILL, angles=FULL, columns=56, center=14.4)), (), 0.15),
@@ -149,11 +150,22 @@ JUMPS = np.repeat(np.random.default_rng(2).uniform(-1, 1, (12, 2)) * [18, 14], 1
         (shaken(PLATE), (), 0.1),
         (shaken(Cone(angles=FULL)), (), 0.1),
     ],
-    ids=["still", "jitter", "drift", "jumps", "roll", "half", "wide plate", "plate", "cone"],
+    ids=["still", "jitter", "drift", "interlaced", "jumps", "roll", "half", "wide plate", "plate", "cone"],
 )
 def test_shifts_are_found(scan, options, within):
     _, report = volume_of(scan.write(photons=5000), *scan.beam(), *options, "--align", "shifts", "--slices", 18)
     assert misplaced(report, scan) < within
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("angles", [HALF, FULL], ids=["half", "full"])
+def test_slips_that_last_are_found(angles, seed):
+    """Each place of the sample has other rows, and no frame is lost for that."""
+    random = np.random.default_rng(seed)
+    slips = np.array([[11, -8], [3, -2], [-8, 6]])[np.searchsorted([random.integers(30, 50), 62], range(120))]
+    scan = replace(WIDE, angles=angles, blobs=scattered(12, height=7, seed=seed), shifts=slips + jitter(seed / 2))
+    _, report = volume_of(scan.write(photons=3000), "--align", "shifts", "--slices", 36)
+    assert misplaced(report, scan) < 0.1 and not report["warnings"]
 
 
 def test_found_shifts_and_centre_make_the_volume_and_repeat_it():
