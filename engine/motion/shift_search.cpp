@@ -62,7 +62,7 @@ class ShiftSearch {
     // What passes outside the view can lead the matching far astray. Shifts that are held back then end elsewhere.
     if (!finest.is_whole && settings_.tilt_deg == 0) {
       const Estimate held = search(starts, center, 0.1);
-      if (const Shift apart = rms_of(difference(best.shifts, held.shifts)); std::max(apart.column, apart.row) > 0.75)
+      if (const Shift apart = rms_of(difference(best.shifts, held.shifts)); std::max(apart.column, apart.row) > 0.4)
         return answer({held.shifts, first_center(held.shifts)}, "too much of the sample lies outside the view");
     }
     if (finest.is_whole && finest.detector.axis.is_level() && chained_.shows_height &&
@@ -77,16 +77,16 @@ class ShiftSearch {
   }
 
  private:
-  ChainedShifts chain_neighbours() const {
+  ChainedShifts chain_neighbours() {
     const PyramidLevel& level = plan_.levels.front();
     Arena arena(session_.machine(), &session_.backend());
     const View<const float> views = pyramid_.views_at(level, arena);
-    std::vector<double> centroids;
-    if (const MatchSpec spec = plan_.spec_at(level, *plan_.settings.center); spec.is_whole && !spec.joins_half_turns) {
-      const std::vector<float> means =
-          pyramid_.block_means(plan_.shape_at(plan_.levels.back()).rows, level.block_columns, arena);
-      centroids = centroids_of(dense_view(means.data(), {views.shape.planes, 1, views.shape.columns}));
-    }
+    const std::vector<float> means =
+        pyramid_.block_means(plan_.shape_at(plan_.levels.back()).rows, level.block_columns, arena);
+    const View<const float> profiles = dense_view(means.data(), {views.shape.planes, 1, views.shape.columns});
+    plan_.only_grazes = rim_share_of(profiles) < 0.25;
+    const MatchSpec spec = plan_.spec_at(level, *plan_.settings.center);
+    const auto centroids = spec.is_whole && !spec.joins_half_turns ? centroids_of(profiles) : std::vector<double>();
     ChainedShifts chained = NeighbourChain(arena, views.shape, plan_.angles_deg).run(views, centroids);
     for (std::vector<Shift>* shifts : {&chained.all, &chained.jumps, &chained.sudden, &chained.balanced})
       *shifts = scaled(*shifts, level.pixel);

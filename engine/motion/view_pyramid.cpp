@@ -107,7 +107,7 @@ MatchSpec PyramidPlan::spec_at(const PyramidLevel& level, double center) const {
   if (!look_) return spec;
   const bool left_is_far = 2 * center > static_cast<double>(job.scan.columns);
   spec.is_whole = spec.joins_half_turns ? !(left_is_far ? look_->passes_left : look_->passes_right)
-                                        : !look_->passes_left && !look_->passes_right;
+                                        : only_grazes || (!look_->passes_left && !look_->passes_right);
   spec.is_positive = spec.is_whole && !look_->has_negative_values && settings.tilt_deg == 0;
   return spec;
 }

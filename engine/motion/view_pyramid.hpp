@@ -29,6 +29,7 @@ struct PyramidPlan {
   Job job;            // It gives that level's rows.
   std::vector<double> angles_deg;
   std::vector<PyramidLevel> levels;  // From the coarsest.
+  bool only_grazes = false;          // So little of the sample passes the sides that it counts as whole.
   bool is_cut_short = false;         // By the budget.
   Footprint held;
 

@@ -1,6 +1,7 @@
 #include "filters/motion/centroids.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "filters/base/quantile.hpp"
 
@@ -26,6 +27,16 @@ std::vector<double> centroids_of(View<const float> profiles) {
   const double usual = median_of(masses);
   const auto is_usual = [&](double mass) { return std::abs(mass - usual) < 0.4 * std::abs(usual); };
   return std::ranges::all_of(masses, is_usual) ? centroids : std::vector<double>();
+}
+
+double rim_share_of(View<const float> profiles) {
+  double rims = 0, peaks = 0;
+  for (Index view = 0; view < profiles.shape.planes; ++view) {
+    const std::span values(profiles.row(view, 0), profiles.shape.columns);
+    rims += std::max(std::abs(values.front()), std::abs(values.back()));
+    peaks += std::ranges::max(values);
+  }
+  return peaks > 0 ? rims / peaks : 1;
 }
 
 }  // namespace hst

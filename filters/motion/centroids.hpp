@@ -11,4 +11,7 @@ namespace hst {
 // all views hold about the same mass.
 std::vector<double> centroids_of(View<const float> profiles);
 
+// The larger of the two outer values as a share of the highest, on average over such profiles.
+double rim_share_of(View<const float> profiles);
+
 }  // namespace hst

@@ -144,13 +144,14 @@ JUMPS = np.repeat(np.random.default_rng(2).uniform(-1, 1, (12, 2)) * [18, 14], 1
         (replace(STILL, shifts=DRIFT), (), 0.1),
         (replace(STILL, shifts=DRIFT, angles=HALF.reshape(-1, 4).T.ravel()), (), 0.1),
         (replace(WIDE, shifts=JUMPS), (), 0.1),
+        (replace(STILL, angles=FULL, shifts=np.outer(FULL > 140, [12, 3])), (), 0.1),
         (shaken(replace(STILL, roll=3)), ("--roll", 3), 0.1),
         (shaken(replace(STILL, angles=FULL, columns=56, center=14.4)), (), 0.15),
         (shaken(replace(PLATE, blobs=scattered(200, reach=80, height=2))), (), 0.1),
         (shaken(PLATE), (), 0.1),
         (shaken(Cone(angles=FULL)), (), 0.1),
     ],
-    ids=["still", "jitter", "drift", "interlaced", "jumps", "roll", "half", "wide plate", "plate", "cone"],
+    ids=["still", "jitter", "drift", "interlaced", "jumps", "grazing", "roll", "half", "wide plate", "plate", "cone"],
 )
 def test_shifts_are_found(scan, options, within):
     _, report = volume_of(scan.write(photons=5000), *scan.beam(), *options, "--align", "shifts", "--slices", 18)
@@ -197,7 +198,7 @@ def test_a_rod_gets_no_vertical_shifts():
 
 
 def test_shifts_of_an_interior_scan_are_held_back_and_called_doubtful():
-    scan = shaken(replace(STILL, blobs=scattered(150, reach=60, height=9)))
+    scan = shaken(replace(STILL, blobs=scattered(250, reach=75, height=9)))
     _, report = volume_of(scan.write(photons=5000), "--align", "shifts", "--slices", 18, warning="outside the view")
     assert misplaced(report, scan) < 0.8 and report["center"] == pytest.approx(scan.center, abs=1)
 
