@@ -13,7 +13,7 @@ namespace hst {
 namespace {
 
 // The number at `position` among the first words of a file. "max" and -1 mean that there is no limit.
-std::optional<Index> number_in(const std::string& path, int position = 0) {
+std::optional<Index> number_in_file(const std::string& path, int position = 0) {
   std::ifstream file(path);
   Index value = 0;
   for (int i = 0; i <= position; ++i) file >> value;
@@ -52,8 +52,8 @@ int usable_cores() {
     if (quota && period > 0) cores = std::min(cores, ceil_div(*quota, *period));
   };
   for (const std::string& folder : cgroup_folders("")) {
-    obey(number_in(folder + "/cpu.max"), number_in(folder + "/cpu.max", 1));
-    obey(number_in(folder + "/cpu.cfs_quota_us"), number_in(folder + "/cpu.cfs_period_us"));
+    obey(number_in_file(folder + "/cpu.max"), number_in_file(folder + "/cpu.max", 1));
+    obey(number_in_file(folder + "/cpu.cfs_quota_us"), number_in_file(folder + "/cpu.cfs_period_us"));
   }
   return static_cast<int>(std::max<Index>(cores, 1));
 }
@@ -63,12 +63,12 @@ Index free_host_bytes(const std::string& system) {
   Index bytes = available_kib ? *available_kib * kib : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
   for (const std::string& folder : cgroup_folders(system)) {
     const auto obey = [&](const char* limit_file, const char* usage_file, const std::string& prefix) {
-      const auto limit = number_in(folder + limit_file);
+      const auto limit = number_in_file(folder + limit_file);
       if (!limit) return;
       // Cached files count as used, but give way.
       const Index cached = number_after(folder + "/memory.stat", prefix + "inactive_file").value_or(0) +
                            number_after(folder + "/memory.stat", prefix + "active_file").value_or(0);
-      bytes = std::min(bytes, *limit - std::max<Index>(number_in(folder + usage_file).value_or(0) - cached, 0));
+      bytes = std::min(bytes, *limit - std::max<Index>(number_in_file(folder + usage_file).value_or(0) - cached, 0));
     };
     obey("/memory.max", "/memory.current", "");
     obey("/memory.high", "/memory.current", "");  // Above it, the process is slowed to a crawl.

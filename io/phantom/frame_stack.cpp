@@ -11,11 +11,11 @@ namespace {
 constexpr Index batch_bytes = 256 * mib;
 
 // The same rows of some frames.
-struct Block {
+struct FrameBlock {
   Range frames, rows;
 };
 
-std::vector<std::byte> compute(const PhantomScan& scan, const FrameCounts& counts, const Block& block) {
+std::vector<std::byte> compute(const PhantomScan& scan, const FrameCounts& counts, const FrameBlock& block) {
   const Index pixels = block.rows.size() * scan.info().columns, frame_bytes = pixels * bytes_of<std::uint16_t>;
   std::vector<std::byte> samples(block.frames.size() * frame_bytes);
   std::span<std::byte> rest = samples;
@@ -45,7 +45,7 @@ h5::Handle StackWriter::write(const h5::Handle& parent, const char* name, const 
   const Shape block_shape{by_row ? shape.planes : 1, by_row ? 1 : shape.rows, shape.columns};
   const auto block_at = [&](Index number) {
     const Range one{number, number + 1};
-    return by_row ? Block{{0, shape.planes}, one} : Block{one, {0, shape.rows}};
+    return by_row ? FrameBlock{{0, shape.planes}, one} : FrameBlock{one, {0, shape.rows}};
   };
   const auto sizes = [](const Shape& of) {
     return std::vector{narrow<hsize_t>(of.planes), narrow<hsize_t>(of.rows), narrow<hsize_t>(of.columns)};
@@ -57,7 +57,7 @@ h5::Handle StackWriter::write(const h5::Handle& parent, const char* name, const 
   declare_filter(h5, properties, file.compression);
   h5::Handle dataset =
       h5.own(H5Dcreate2(parent.get(), name, type.get(), space.get(), H5P_DEFAULT, properties.get(), H5P_DEFAULT));
-  const auto store = [&](const Block& block, const std::vector<std::byte>& bytes) {
+  const auto store = [&](const FrameBlock& block, const std::vector<std::byte>& bytes) {
     const std::vector<hsize_t> start = sizes({block.frames.begin, block.rows.begin, 0});
     if (is_chunked)
       return h5.check(H5Dwrite_chunk(dataset.get(), H5P_DEFAULT, 0, start.data(), bytes.size(), bytes.data()));
