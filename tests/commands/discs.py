@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import DISC_X, DISC_Y, MU, RADIUS, read_volume, recon, run
 
-HALF_TURN = np.arange(180.0)
+HALF_TURN, FULL_TURN = np.arange(180.0), np.arange(360.0)
 
 
 def chords(angles=HALF_TURN, columns=128, center=63.5, disc=(DISC_X, DISC_Y, RADIUS)):
@@ -80,3 +80,14 @@ def error(got, want):
 def phantom(*options, name="phantom.h5"):
     run("hst-phantom", "-o", name, "--overwrite", *options)
     return name
+
+
+DISC = MU * chords()
+
+
+def references(level, rows=4, count=4, dtype="u2"):
+    return np.full((count, rows, 128), level, dtype)
+
+
+def noisy(data, seed=1):
+    return (100 + np.random.default_rng(seed).poisson(data.astype("f8") - 100)).astype("u2")

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from discs import chords, frames
-from support import MU, read_volume, run
+from support import MU, assert_refused, read_volume, run
 
 VIEWS = frames(MU * chords(), rows=2)
+FEW = VIEWS[::6]
 FLATS, DARKS = (np.full((3, 2, 128), level, "u2") for level in (10000, 100))
 TURN = ("--angles", "0:180", "--center", 63.5)
 
@@ -90,3 +91,12 @@ def samples_in(name):
     """The frames as hst reads them, through a median that changes nothing, and its warnings."""
     done = run("hst-median", name, "--size", 1, "-o", "copy.h5", "--overwrite", "--quiet")
     return read_volume("copy.h5"), done.stderr
+
+
+def assert_clean(found, projections):
+    assert (found["problems"], found["warnings"]) == ([], [])
+    assert found["files"][: found["projections"]] == projections
+
+
+def assert_scan_refused(*arguments, saying):
+    assert_refused("hst-recon", *arguments, *TURN, saying=saying, status=1)

@@ -4,7 +4,11 @@ import json
 
 import h5py
 import numpy as np
-from support import run
+from discs import chords, frames, save
+from support import MU, run
+
+DATA = frames(MU * chords())
+PLAN, CAMERA = "process/acquisition/", "measurement/instrument/detector/"
 
 
 def store(name, datasets, attributes=None):
@@ -74,3 +78,14 @@ def map_sources(name, shape, sources, path="exchange/data"):
         file.pop(path, None)
         file.create_virtual_dataset(path, layout)
     return name
+
+
+def logged(kept, interruption=None):
+    """A scan of these projections, with areaDetector's log. Two flats open it, and two close or interrupt it."""
+    order = ["_dark"] * 4 + ["_white"] * 2 + list(range(180))
+    order[(at := 6 + (interruption or 180)) : at] = ["_white"] * 2
+    written = [(number, kind) for number, kind in enumerate(order, 500) if isinstance(kind, str) or kind in kept]
+    places = ["/exchange/data" + (kind if isinstance(kind, str) else "") for _, kind in written]
+    log = {"defaults/NDArrayUniqueId": [n for n, _ in written], "defaults/HDF5FrameLocation": np.array(places, "S40")}
+    plan = {PLAN + "rotation/start": 0.0, PLAN + "rotation/step": 1.0, PLAN + "rotation/num_angles": 180}
+    return store(save(DATA[list(kept)]), log | plan | {"exchange/theta": None})

@@ -1,47 +1,25 @@
-"""Bad pixels, bad frames and a beam that changes: the volume is right, and the messages name the cause."""
+"""Bad pixels and bad frames: the volume and its centre are right, and the messages name the cause."""
 
 import h5py
 import numpy as np
 import pytest
 from discs import (
+    DISC,
+    FULL_TURN,
     HALF_TURN,
     assert_correct,
     chords,
-    coordinates,
     error,
     frames,
+    noisy,
     phantom,
+    references,
     reported,
     save,
     volume_of,
     warned,
 )
-from support import CENTER, MU, assert_refused, recon
-
-DISC = MU * chords()
-FULL_TURN = np.arange(360.0)
-
-
-def references(level, rows=4, count=4, dtype="u2"):
-    return np.full((count, rows, 128), level, dtype)
-
-
-def noisy(data, seed=1):
-    return (100 + np.random.default_rng(seed).poisson(data.astype("f8") - 100)).astype("u2")
-
-
-def with_monitor(data, readings, flats=(200,) * 4):
-    """NXtomo, with the darks and the flats first."""
-    with h5py.File("scan.nx", "w") as file:
-        entry = file.create_group("entry")
-        entry.attrs["NX_class"], entry["definition"] = "NXentry", "NXtomo"
-        entry["instrument/detector/data"] = np.concatenate([references(100), references(10000), data])
-        entry["instrument/detector/image_key"] = np.repeat([2, 1, 0], [4, 4, len(data)])
-        entry["sample/rotation_angle"] = np.r_[np.zeros(8), HALF_TURN]
-        entry["sample/rotation_angle"].attrs["units"] = "degree"
-        entry["control/data"] = np.r_[np.zeros(4), flats, readings]
-    return "scan.nx"
-
+from support import CENTER, MU
 
 # What the pixels read in the projections, the flats and the darks. None leaves them sound.
 FAULTS = {
@@ -313,103 +291,6 @@ def test_the_centre_does_not_depend_on_the_budget():
         volume_of(scan, "--slices", 5, "--memory", budget)
         found.add(reported("center"))
     assert len(found) == 1 and found.pop() == pytest.approx(66.2, abs=0.1)
-
-
-BEAMS = {"fading": 1 - HALF_TURN / 900, "refilled": 1.1 - HALF_TURN % 70 / 200, "weaker": 0.7 + 0 * HALF_TURN}
-
-
-@pytest.mark.parametrize("beam", BEAMS)
-def test_a_changing_beam_is_undone_by_the_monitor_or_the_air(beam):
-    data = frames(DISC / 5 - np.log(BEAMS[beam])[:, None])
-    assert_correct(volume_of(with_monitor(data, 200 * BEAMS[beam]), *CENTER), mu=MU / 5)
-    assert reported("warnings") == []
-    assert_correct(volume_of(save(data), *CENTER, "--normalize", "air"), mu=MU / 5)
-    assert warned("at most 70 %") == (beam == "weaker")
-    volume_of("scan.h5", *CENTER)
-    assert warned("--normalize air") == (beam != "weaker")
-
-
-def test_a_monitor_serves_a_sample_wider_than_the_view():
-    wide, beam = DISC + MU / 10 * chords(disc=(5, 0, 100)), BEAMS["refilled"]
-    want = volume_of(save(frames(wide)), *CENTER)
-    scan = with_monitor(frames(wide - np.log(beam)[:, None]), 200 * beam)
-    assert error(volume_of(scan, *CENTER), want) < 0.005
-    assert_refused("hst-recon", scan, *CENTER, "--normalize", "air", saying=["--normalize air", "never covers"])
-
-
-@pytest.mark.parametrize(
-    "readings", [np.zeros(180), np.arange(1.0, 181), np.random.default_rng(5).uniform(150, 250, 180), np.full(180, 100)]
-)
-def test_a_monitor_that_the_frames_refute_is_not_used(readings):
-    assert_correct(volume_of(with_monitor(frames(DISC), readings), *CENTER))
-    assert reported("warnings") == []
-
-
-def test_a_few_lost_readings_and_small_errors_of_the_flats_do_no_harm():
-    readings = np.where(np.arange(180) % 50 == 7, np.nan, 200 * BEAMS["fading"])
-    faded = DISC / 5 - np.log(BEAMS["fading"])[:, None]
-    assert_correct(volume_of(with_monitor(frames(faded), readings), *CENTER), mu=MU / 5)
-    gains = np.random.default_rng(2).normal(0, 0.002, 128)
-    assert_correct(volume_of(save(frames(faded + gains)), *CENTER, "--normalize", "air"), mu=MU / 5, air_limit=0.2)
-
-
-def test_an_arm_that_sweeps_through_the_edges_is_no_change_of_the_beam():
-    arm = 0.2 * np.sin(np.radians(3 * HALF_TURN))[:, None] ** 2 * (abs(np.arange(128) - 63.5) > 55)
-    scan = save(frames(DISC + arm))
-    assert_refused("hst-recon", scan, *CENTER, "--normalize", "air", saying=["never covers"])
-    volume_of(scan, *CENTER)
-    assert reported("warnings") == []
-
-
-def test_normalisation_that_cannot_be_done_is_refused():
-    scan = save(frames(DISC))
-    assert_refused("hst-recon", scan, "--normalize", "monitor", saying=["no monitor"])
-    assert_refused("hst-recon", scan, "--normalize", "air", "--input", "attenuation", saying=["--normalize"])
-
-
-@pytest.mark.parametrize("center", [54.5, 72.5])
-def test_a_sample_that_passes_one_edge_is_blended(center):
-    scan = save(noisy(frames(MU / 4 * chords(FULL_TURN, center=center, disc=(0, 0, 68)))), FULL_TURN)
-    assert "--half-acquisition on" in recon(scan, "--center", center, "-o", "told.h5").stderr
-    image, radius = volume_of(scan, "--center", center).mean(axis=0), np.hypot(*coordinates(128))
-    assert [image[radius // 8 == ring].mean() for ring in range(8)] == pytest.approx([MU / 4] * 8, rel=0.02)
-
-    scan = save(noisy(frames(MU * chords(FULL_TURN, center=center, disc=(0, 0, 52)))), FULL_TURN)
-    inside = volume_of(scan, "--center", center)
-    assert np.array_equal(inside, volume_of(scan, "--center", center, "--half-acquisition", "off"))
-
-
-def capillary(offset, angles=HALF_TURN, center=63.5):
-    """A tube with a grain in it, and 2 % of gain noise. Gives the scan and the tube's wall in a slice."""
-    parts = [(1, (*offset, 56)), (-1, (*offset, 50)), (0.3, (*offset, 50)), (1, (15, 12, 9))]
-    integrals = sum(sign * MU / 2 * chords(angles, center=center, disc=disc) for sign, disc in parts)
-    gains = 1 + 0.02 * np.random.default_rng(6).normal(size=(4, 128))
-    return save(noisy(frames(integrals[:, None] - np.log(gains))), angles)
-
-
-@pytest.mark.parametrize(
-    "offset, angles, center", [((0, 0), HALF_TURN, 63.5), ((2, 1), HALF_TURN, 63.5), ((0, 1), FULL_TURN, 30)]
-)
-def test_vo_keeps_a_wall_and_wavelet_says_that_it_does_not(offset, angles, center):
-    scan = capillary(offset, angles, center)
-    rough, smooth = (volume_of(scan, "--center", center, "--stripes", method) for method in ("none", "vo"))
-    x, y = coordinates(smooth.shape[-1])
-    radius = np.hypot(x - offset[0], y - offset[1])
-    assert smooth[:, abs(radius - 53) < 1].mean() == pytest.approx(MU / 2, rel=0.1) and not warned("ring removal")
-    filling = (radius < 45) & (np.hypot(x - 15, y - 12) > 12)
-    assert smooth[:, filling].mean() == pytest.approx(0.15 * MU, rel=0.1)
-    assert smooth[:, filling].std() < 0.7 * rough[:, filling].std()
-    volume_of(scan, "--center", center, "--stripes", "wavelet")
-    assert warned("ring removal")
-
-
-def test_paganin_keeps_the_mass_on_a_short_detector():
-    """The filter's gain at frequency 0 is 1, so it only spreads a faint disc from the middle rows over all."""
-    mu = MU / 50 * (abs(np.arange(12) - 5.5) < 3)
-    scan = save(np.exp(-chords()[:, None] * mu[:, None]))
-    physics = "--paganin", 100, "--energy", 20, "--distance", 0.05, "--pixel-size", 1, "--units", "pixel"
-    volume = volume_of(scan, *CENTER, "--input", "transmission", *physics)
-    assert volume[:, np.hypot(*coordinates(128)) < 62].sum() == pytest.approx(mu.sum() * np.pi * 20**2, rel=0.02)
 
 
 @pytest.mark.parametrize("seed", range(16))
