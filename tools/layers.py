@@ -8,8 +8,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Folders that are joined by a comma may not include each other.
 ORDER = {
-    "filters": "include base device geometry median,integrate,project stages axis,solve motion cpu",
-    "cuda": "runtime stages,project,median,integrate backend",
+    "filters": "include base device geometry codec,median,integrate,project stages axis,solve motion cpu",
+    "cuda": "runtime stages,project,codec,median,integrate backend",
     "engine": "include settings devices,phantom references job methods,pipeline plan survey run axis,images,live,tune "
     "motion api stitch c_api",
     "io": "include base hdf5,codecs read/storage read/input read/folders read/layouts read/scan "

@@ -1,5 +1,7 @@
 #include "cuda/backend/cuda_backend.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <future>
 
 #include "cuda/runtime/cufft_library.hpp"
@@ -14,11 +16,14 @@ using gpu::DeviceScope;
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(std::shared_ptr<gpu::Device> device, cudaStream_t borrowed = nullptr)
-      : stream_(std::move(device), borrowed) {}
+  CudaBackend(std::shared_ptr<gpu::Device> device, cudaStream_t borrowed, bool is_urgent)
+      : stream_(std::move(device), borrowed, is_urgent) {}
 
   const DeviceInfo& device() const override { return stream_.device()->info; }
-  std::unique_ptr<Backend> another_queue() override { return std::make_unique<CudaBackend>(stream_.device()); }
+  // The short kernels of a reading thread must not wait for the end of a long one.
+  std::unique_ptr<Backend> another_queue() override {
+    return std::make_unique<CudaBackend>(stream_.device(), nullptr, true);
+  }
   void wait() override { stream_.wait(); }
 
   Buffer allocate(Index bytes) override { return stream_.allocate(bytes); }
@@ -62,6 +67,17 @@ class CudaBackend final : public Backend {
     if (spec.projector == Projector::tensor) return gpu::make_tensor_forward_projector(stream_, spec);
     return gpu::make_texture_forward_projector(stream_, spec);
   }
+  void deflate(const DeflateJob& job) override {
+    const DeviceScope scope = stream_.enter();
+    gpu::deflate(stream_, job);
+  }
+  void decode_blocks(const DecodeJob& job) override {
+    const DeviceScope scope = stream_.enter();
+    gpu::decode_blocks(stream_, job);
+  }
+
+  void begin_range(const char* name) override { nvtxRangePushA(name); }
+  void end_range() override { nvtxRangePop(); }
 
  private:
   gpu::Stream stream_;
@@ -89,7 +105,7 @@ std::unique_ptr<Backend> make_cuda_backend(int ordinal, void* stream) {
   device->multiprocessors = properties.multiProcessorCount;
   if (device->info.compute_capability < 75)
     throw Error(concat(device->info.model, " is too old: hst needs compute capability 7.5"));
-  auto backend = std::make_unique<CudaBackend>(std::move(device), static_cast<cudaStream_t>(stream));
+  auto backend = std::make_unique<CudaBackend>(std::move(device), static_cast<cudaStream_t>(stream), false);
   cufft.get();
   return backend;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/project/forward_tensor.cuh"
+#include "cuda/project/sparse_weights.cuh"
 #include "cuda/project/wgmma.cuh"
 
 namespace hst::gpu {
@@ -13,12 +14,8 @@ namespace {
 constexpr int warpgroups = 2, tiles = 3, threads = 128 * (warpgroups + 1);
 constexpr int step_pixels = 32, most_steps = 4;
 constexpr int most_slots = 16, slots_bytes = 223 * 1024;
-// Places have this many bits after the point, so that the first 11 of them end at a byte.
-constexpr int fraction_bits = 19;
 // For the places' rounding.
 constexpr double allowance = 1.0 / 1024;
-
-__device__ unsigned fixed(double pixels) { return __double2uint_rn(pixels * (1 << fraction_bits)); }
 
 __host__ __device__ constexpr int tile_bins(int views_a_tile) { return 64 / views_a_tile; }
 
@@ -87,38 +84,6 @@ __device__ void feed(const ForwardJob& job, const Block& block) {
   }
 }
 
-// Shifts of 64 or more, and so all below 0, give 0.
-__device__ unsigned upper_word_shifted(unsigned word, unsigned shift) {
-  unsigned upper;
-  asm("{ .reg .b64 wide; .reg .b32 lower; mov.b64 wide, {%1, 0}; shl.b64 wide, wide, %2; mov.b64 {lower, %0}, wide; }"
-      : "=r"(upper)
-      : "r"(word), "r"(shift));
-  return upper;
-}
-
-// A ray's two weights in the 2:4 form, which keeps two of every four pixels. The first is for the pixel `place` is in.
-struct SparseWeights {
-  unsigned pair;   // As halves, whose first bit patterns are evenly spaced: they add up to 2047 * 2^-24.
-  unsigned slots;  // The kept pixels before the pair.
-
-  __device__ explicit SparseWeights(unsigned place)
-      : slots((place >> (fraction_bits + 2)) + ((place + (1 << fraction_bits)) >> (fraction_bits + 2))) {
-    asm("lop3.b32 %0, %1, 0xffff, 0x07ff07ff, 0x28;" : "=r"(pair) : "r"(__byte_perm(place, 0, 0x2121)));  // (a ^ b) & c
-  }
-
-  // The two kept pixels of the four that start at 4 * `group`.
-  __device__ unsigned of_group(unsigned group) const { return upper_word_shifted(pair, 16 * slots + 32 * (1 - group)); }
-
-  // Which are kept, for a thread's two rays. Every four pixels of a ray keep the same: 0 and 1, 1 and 2, 2 and 3, or,
-  // for a pair that straddles two fours, 0 and 3.
-  __device__ static unsigned kept(unsigned place, unsigned other) {
-    const unsigned phases = __byte_perm(place, other, 0x62) >> (fraction_bits - 16) & 0x0303;
-    unsigned nibbles;
-    asm("prmt.b32 %0, 0xccee9944, 0, %1;" : "=r"(nibbles) : "r"(phases * 0x11));
-    return nibbles;
-  }
-};
-
 // A warp has 16 bins of one view in each tile. A thread has the rays lane / 4 and that + 8, and in each step the fours
 // lane % 4 and that + 4.
 template <int sheets>
@@ -165,7 +130,7 @@ __device__ void consume(const ForwardJob& job, const Block& block) {
   }
 
   keep_after_products(sums);
-  const float factor = walk.per_bin * (0x1p24 / 2047);
+  const float factor = walk.per_bin * SparseWeights::to_unit_sum;
 #pragma unroll
   for (int j = 0; j < 2 * tiles; ++j) {
     float* ray = job.ray_of(walk.view, block.first_bin + own_bin + j / 2 * bins + j % 2 * 8);

@@ -33,6 +33,12 @@ __global__ __launch_bounds__(threads) void interleave_slices(View<const float> p
   for (int i = t; i < pieces * min(bins - first_bin, threads); i += threads) to[i] = tile[i / pieces][i % pieces];
 }
 
+bool has_close_pairs(std::span<const double> angles_deg) {
+  for (std::size_t second = 1; second < angles_deg.size(); second += 2)
+    if (std::abs(std::remainder(angles_deg[second] - angles_deg[second - 1], 360.0)) > widest_sparse_pair) return false;
+  return true;
+}
+
 class TensorBackprojector final : public Backprojector {
  public:
   TensorBackprojector(Stream& stream, const BackprojectorSpec& spec)
@@ -56,10 +62,12 @@ class TensorBackprojector final : public Backprojector {
       out.volume = job.volume.planes(slices);
       for (Index k = 0; k < ceil_div(angles.size(), angles_a_launch); ++k, out.cumulate = true) {
         const Range some = angles.piece(k, angles_a_launch);
-        run_group(job.projections.planes(some).rows(slices), group,
-                  {sinograms_.as<__half>(), tables_.directions() + some.begin, static_cast<int>(some.size()),
-                   narrow<int>(staging::tensor_bins(job.projections.shape.columns)),
-                   job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out, spec().joseph});
+        run_group(
+            job.projections.planes(some).rows(slices), group,
+            !spec().joseph && has_close_pairs(job.angles_deg.subspan(some.begin, some.size())) && !getenv("DENSE"),
+            {sinograms_.as<__half>(), tables_.directions() + some.begin, static_cast<int>(some.size()),
+             narrow<int>(staging::tensor_bins(job.projections.shape.columns)),
+             job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out, spec().joseph});
       }
       rest.begin = slices.end;
     }
@@ -67,16 +75,17 @@ class TensorBackprojector final : public Backprojector {
 
   bool has_wgmma() const { return stream_.device()->info.compute_capability == 90 && !spec().portable; }
 
-  void run_group(View<const float> projections, int group, const TensorJob& job) {
+  void run_group(View<const float> projections, int group, bool can_pair, const TensorJob& job) {
     const int sheet = std::min(group, int{tensor_sheet});
     const bool wgmma = sheet == tensor_sheet && has_wgmma();
     const auto interleave = sheet == tensor_sheet ? interleave_slices<tensor_sheet> : interleave_slices<16>;
     for (Index first = 0; first < group; first += sheet) {
       interleave<<<dim3(ceil_div(job.bins, threads), job.angles), threads, 0, stream_.get()>>>(
-          projections.rows(Range{first, projections.shape.rows}), job.scales + first, job, wgmma,
+          projections.rows(Range{first, projections.shape.rows}), job.scales + first, job, wgmma && !can_pair,
           sinograms_.as<__half>() + first * job.angles * job.bins);
       HST_LAUNCHED("the tensor projector");
     }
+    if (wgmma && can_pair) return launch_tensor_sparse_wgmma(stream_, job);
     if (wgmma) return launch_tensor_wgmma(stream_, job);
     launch_tensor_mma(stream_, job, sheet);
   }

@@ -101,4 +101,9 @@ void launch_tensor_mma(Stream& stream, const TensorJob& job, int sheet);
 // piece p is stored at p ^ (bin % 8). `bins` is a multiple of 8.
 void launch_tensor_wgmma(Stream& stream, const TensorJob& job);
 
+// Likewise, but not swizzled, and without Joseph's weights. Angles 2k and 2k + 1 must be this close, in degrees, so
+// that their places in a tile differ by half a bin at most.
+inline constexpr double widest_sparse_pair = 2;
+void launch_tensor_sparse_wgmma(Stream& stream, const TensorJob& job);
+
 }  // namespace hst::gpu

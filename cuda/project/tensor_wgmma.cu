@@ -1,5 +1,6 @@
-// The tensor kernel for Hopper. An 8 x 8 patch touches at most 12 bins, so one wgmma.m64n128k16 adds one angle to
-// 64 pixels of 128 slices. The weights come from registers, and the tensor core reads the bins from shared memory.
+// The tensor kernel for Hopper, for any angles and weights. An 8 x 8 patch touches at most 12 bins, so one
+// wgmma.m64n128k16 adds one angle to 64 pixels of 128 slices. The weights come from registers, and the tensor core
+// reads the bins from shared memory.
 //
 // Each instruction spent on weights costs the tensor core a cycle: measured, the two do not overlap. So a weight serves
 // as many slices as the registers hold, and one warpgroup does all else: it starts the bulk copies and places the
@@ -117,19 +118,7 @@ __device__ void consume(const TensorJob& job, Shared& shared, int steps) {
     }
     ptx::mbarrier_arrive(&shared.emptied[stage]);
   }
-
-  keep_after_products(sums);
-  const int row = Tiles::first_row() + 2 * warp, column = Tiles::first_column() + warpgroup * patch_side + lane / 4;
-#pragma unroll
-  for (int i = 0; i < 16 * sheets; ++i) {
-    const int slice = i / 2 * 8 + lane % 4 * 2 + i % 2;
-    if (slice >= job.out.volume.shape.planes || column >= job.out.grid.columns) continue;
-    const float factor = job.factor(slice);
-#pragma unroll
-    for (int j = 0; j < 2 * patches; ++j)
-      if (const int at = row + j / 2 * patch_side + j % 2; at < job.out.grid.rows)
-        job.out.put(slice, at, column, factor * sums[j / 2][i / 2 * 4 + j % 2 * 2 + i % 2]);
-  }
+  store_patches(job, sums, Tiles::first_row(), Tiles::first_column() + warpgroup * patch_side, 1);
 }
 
 template <int sheets, bool joseph>

@@ -88,4 +88,28 @@ __device__ void keep_after_products(float (&sums)[tiles][count]) {
     for (float& sum : sums[tile]) asm volatile("" : "+f"(sum)::"memory");
 }
 
+// A warpgroup's column of 8 x 8 patches, whose first pixel is given. A thread has the pixels (lane / 4, 2 * warp + 0
+// and 1) of each.
+template <int patches, int count>
+__device__ void store_patches(const TensorJob& job, float (&sums)[patches][count], int top, int left, float scale) {
+  keep_after_products(sums);
+  const int lane = threadIdx.x % 32, row = top + threadIdx.x / 32 % 4 * 2, column = left + lane / 4;
+#pragma unroll
+  for (int i = 0; i < count / 2; ++i) {
+    const int slice = i / 2 * 8 + lane % 4 * 2 + i % 2;
+    if (slice >= job.out.volume.shape.planes || column >= job.out.grid.columns) continue;
+    const float factor = job.factor(slice);
+#pragma unroll
+    for (int j = 0; j < 2 * patches; ++j)
+      if (const int at = row + j / 2 * 8 + j % 2; at < job.out.grid.rows) {
+        const float value = factor * (scale * sums[j / 2][i / 2 * 4 + j % 2 * 2 + i % 2]);
+        // No other thread adds to this voxel, but an atomic does not wait for its load.
+        if (job.out.cumulate)
+          atomicAdd(&job.out.volume(slice, at, column), value);
+        else
+          job.out.volume(slice, at, column) = value;
+      }
+  }
+}
+
 }  // namespace hst::gpu

@@ -14,14 +14,14 @@ void Stream::Destroy::operator()(cudaEvent_t event) const noexcept {
   cudaEventDestroy(event);
 }
 
-Stream::Stream(std::shared_ptr<Device> device, cudaStream_t borrowed)
+Stream::Stream(std::shared_ptr<Device> device, cudaStream_t borrowed, bool is_urgent)
     : device_(std::move(device)),
       owned_(nullptr, Destroy{device_->info.ordinal}),
       stream_(borrowed),
       done_(nullptr, Destroy{device_->info.ordinal}) {
   const DeviceScope scope = enter();
   if (borrowed == nullptr) {
-    HST_CUDA(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    HST_CUDA(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, is_urgent ? -1 : 0));
     owned_.reset(stream_);
   }
   cudaEvent_t event{};

@@ -18,8 +18,8 @@ struct Device {
 
 class Stream {
  public:
-  // Without a borrowed stream, it makes its own.
-  explicit Stream(std::shared_ptr<Device> device, cudaStream_t borrowed = nullptr);
+  // Without a borrowed stream, it makes its own. The blocks of an urgent one start before those of others.
+  Stream(std::shared_ptr<Device> device, cudaStream_t borrowed, bool is_urgent);
 
   cudaStream_t get() const { return stream_; }
   const std::shared_ptr<Device>& device() const { return device_; }

@@ -44,7 +44,10 @@ Jobs::Jobs(const ScanInfo& scan, const Settings& settings, const Observer& obser
     strength->has_sink = false;
     strength->mask.reset();
   }
-  if (is_integer(settings.dtype) && !settings.range) range_meter = std::make_shared<RangeMeter>(main.job.slices);
+  main.job.delivery = Delivery::expected_for(main.volume);
+  if (settings.compress) main.volume.tolerance = settings.compress->tolerance;
+  if (const bool lacks_range = is_integer(settings.dtype) && !settings.range; lacks_range || finds_tolerance(settings))
+    value_meter = std::make_shared<ValueMeter>(main.job.slices, lacks_range);
   if (settings.sweep && !is_made_of_parts(settings)) main.job.inspector = scorer = std::make_shared<SweepScorer>(main);
 }
 
@@ -61,23 +64,32 @@ Jobs Jobs::of_stored(const ScanInfo& scan, const Settings& given, const Observer
   return {chosen, settings, observer, findings};
 }
 
-Job Jobs::for_range(Job job) const {
-  job.inspector = range_meter;
+Job Jobs::delivered(Job job) const {
+  job.delivery = main.job.delivery;
+  return job;
+}
+
+Job Jobs::for_values(Job job) const {
+  job.inspector = value_meter;
   // The middle of a helix is another slice for each pitch.
-  if (job.slices.count > 1) job.slices = range_meter->slices();
+  if (job.slices.count > 1) job.slices = value_meter->slices();
   job.type = SampleType::float32;
   job.has_sink = false;
+  job.delivery = {};
   return job;
 }
 
 RunPlan Jobs::plan_or_fail(const Machine& machine) const {
-  const std::optional range = range_meter ? std::optional(for_range(main.job)) : std::nullopt;
+  const std::optional range = value_meter ? std::optional(for_values(main.job)) : std::nullopt;
   RunPlan plan = plan_run(main.job, range, searches, machine, strength);
   plan.finds_axis = needs_axis_search(asked);
+  plan.finds_noise_alone = value_meter && !value_meter->is_for_range();
   plan.parts = parts.count();
   if (parts.count() == 1) return plan;
-  for (const Index part : parts.largest()) plan_passes(parts.job(part).job, plan.kept);
-  if (const std::optional<Job> joint = parts.joint_job(); joint && serves_as_joint(*joint, plan.kept)) {
+  for (const Index part : parts.largest()) plan_passes(delivered(parts.job(part).job), plan.kept);
+  std::optional<Job> joint = parts.joint_job();
+  if (joint) joint = delivered(std::move(*joint));
+  if (joint && serves_as_joint(*joint, plan.kept)) {
     plan.volume = plan_passes(*joint, plan.kept);
     plan.parts = 1;
   }

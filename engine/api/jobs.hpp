@@ -4,7 +4,7 @@
 #include "engine/axis/sweep.hpp"
 #include "engine/plan/parts.hpp"
 #include "engine/plan/passes.hpp"
-#include "engine/run/range_meter.hpp"
+#include "engine/run/value_meter.hpp"
 
 namespace hst {
 
@@ -20,8 +20,10 @@ struct Jobs {
   // It throws a Shortage.
   RunPlan plan_or_fail(const Machine& machine) const;
 
+  // A part's job, for the output of the whole.
+  Job delivered(Job job) const;
   // The same for a look at its values.
-  Job for_range(Job job) const;
+  Job for_values(Job job) const;
 
   Settings asked;
   Findings findings;
@@ -29,10 +31,11 @@ struct Jobs {
   Parts parts;
   VolumeJob main;  // The leading part.
   std::shared_ptr<SweepScorer> scorer;
-  std::shared_ptr<RangeMeter> range_meter;  // For an integer volume that was given no range.
-  std::optional<Job> strength;              // Likewise for total variation.
+  std::shared_ptr<ValueMeter> value_meter;  // For an integer volume that was given no range, and for its noise.
+  std::optional<Job> strength;              // For total variation that was given none.
 };
 
+inline bool finds_tolerance(const Settings& settings) { return settings.compress && settings.compress->below_noise; }
 inline bool finds_hardening(const Settings& settings) { return settings.hardening && settings.hardening->automatic; }
 
 }  // namespace hst

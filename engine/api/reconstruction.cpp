@@ -11,6 +11,7 @@
 #include "engine/motion/find_shifts.hpp"
 #include "engine/run/part_sink.hpp"
 #include "engine/settings/table.hpp"
+#include "engine/settings/values.hpp"
 #include "engine/tune/flat_fit.hpp"
 #include "engine/tune/hardening_search.hpp"
 #include "engine/tune/interior.hpp"
@@ -52,7 +53,7 @@ void blend_half_turns(Settings& settings, const Observer& observer) {
 std::optional<Range> rows_to_keep(const Jobs& jobs, const Kept& kept) {
   if (!jobs.asked.sweep || kept.cached_rows > 0) return std::nullopt;
   std::vector<Job> largest;
-  for (const Index part : jobs.parts.largest()) largest.push_back(jobs.parts.job(part).job);
+  for (const Index part : jobs.parts.largest()) largest.push_back(jobs.delivered(jobs.parts.job(part).job));
   const Range rows = span_of(largest.front().raw_rows(), largest.back().raw_rows());
   const Footprint cache = ScanSession::KeptRows::footprint(largest.front().scan, rows);
   for (const Job& job : largest)
@@ -93,7 +94,7 @@ Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets&
     settled.strength = find_strength();
     plan_anew({});
   }
-  if (plan_.range) find_range();
+  if (plan_.range) measure_values();
 }
 
 Settings Reconstruction::search(const FrameSurvey& survey, Settings settings, Findings& findings,
@@ -124,21 +125,32 @@ Settings Reconstruction::search(const FrameSurvey& survey, Settings settings, Fi
   return settings;
 }
 
-void Reconstruction::find_range() {
+void Reconstruction::measure_values() {
   constexpr Index most_volumes = 8;
   const Parts& parts = jobs_.parts;
   for (const Index part : parts.some(jobs_.asked.series ? most_volumes : parts.count()))
-    session_.run_aside(parts.count() == 1 ? *plan_.range : plan_passes(jobs_.for_range(job_of(part)), plan_.kept));
+    session_.run_aside(parts.count() == 1 ? *plan_.range : plan_passes(jobs_.for_values(job_of(part)), plan_.kept));
+  const ValueMeter& meter = *jobs_.value_meter;
   VolumeInfo& volume = jobs_.main.volume;
-  volume.scale = scale_of(volume.settings->range.emplace(jobs_.range_meter->range()), volume.type);
-  times_.add("find the range", watch_.lap());
+  if (meter.is_for_range()) volume.scale = scale_of(volume.settings->range.emplace(meter.range()), volume.type);
+  if (finds_tolerance(jobs_.asked)) {
+    const ValueMeter::Rounding found = meter.below_noise();
+    volume.tolerance = volume.settings->compress.emplace(OutputCompression{found.tolerance}).tolerance;
+    observer_.note(concat(
+        found.noise ? concat("the noise is ",
+                             rounded_text(*found.noise, 2 - static_cast<int>(std::floor(std::log10(*found.noise)))),
+                             ' ', volume.units)
+                    : "the volume has no noise to go by, so it is rounded within 1e-5 of its range",
+        ": --compress ", to_text(*volume.settings->compress)));
+  }
+  times_.add(meter.is_for_range() ? "find the range" : "find the noise", watch_.lap());
 }
 
 Job Reconstruction::job_of(Index part) {
   Findings findings = jobs_.findings;
   if (const Settings own = jobs_.parts.settings_of(part); own.dynamic_flats != jobs_.asked.dynamic_flats)
     findings.flats = fit_flats(session_, search_trial(session_.scan(), own, {}), own);
-  return jobs_.parts.job(part, findings).job;
+  return jobs_.delivered(jobs_.parts.job(part, findings).job);
 }
 
 double Reconstruction::find_strength() {
@@ -164,7 +176,7 @@ PassCounts Reconstruction::make(Sink& sink, const SliceSet& slices, const Meanwh
   const Observer watcher{
       .on_progress = meanwhile, .should_stop = observer_.should_stop, .on_iteration = observer_.on_iteration};
   if (plan_.parts > 1) return make_parts(sink, slices, watcher);
-  return session_.run(plan_.volume, &sink, volume().scale.value_or(IntegerScale{}), slices, watcher, times_);
+  return session_.run(plan_.volume, &sink, Encoding::of(volume()), slices, watcher, times_);
 }
 
 PassCounts Reconstruction::make_parts(Sink& sink, const SliceSet& slices, const Observer& watcher) {
@@ -185,8 +197,8 @@ PassCounts Reconstruction::make_parts(Sink& sink, const SliceSet& slices, const 
     Observer of_part = watcher;
     of_part.on_progress = [&](Index done, Index all) { watcher.progress(total - to_do - (all - done), total); };
     PartSink part_sink(sink, planes);
-    PassCounts more = session_.run(plan_passes(job_of(part), kept), &part_sink, volume().scale.value_or(IntegerScale{}),
-                                   own, of_part, times_);
+    PassCounts more =
+        session_.run(plan_passes(job_of(part), kept), &part_sink, Encoding::of(volume()), own, of_part, times_);
     if (const std::vector<double> residuals = more.convergence.residuals(); !residuals.empty())
       part_residuals_.push_back(residuals.back());
     // The slices of a sweep have the same values behind them.

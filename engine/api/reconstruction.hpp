@@ -11,8 +11,8 @@ namespace hst {
 // Call complete(); or else begin the sink with volume(), and call make() and finish().
 class Reconstruction {
  public:
-  // Plans, and finds the axis and the range where the settings lack them. A job that cannot fit is refused before
-  // anything is read.
+  // Plans, and finds the axis, the range and the tolerance where the settings lack them. A job that cannot fit is
+  // refused before anything is read.
   Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
                  const Settings& settings, const Observer& observer);
 
@@ -37,7 +37,7 @@ class Reconstruction {
  private:
   Settings search(const FrameSurvey& survey, Settings settings, Findings& findings, Index stored_projections);
   double find_strength();
-  void find_range();
+  void measure_values();
   Job job_of(Index part);
   PassCounts make_parts(Sink& sink, const SliceSet& slices, const Observer& watcher);
 

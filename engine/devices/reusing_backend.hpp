@@ -41,6 +41,13 @@ class ReusingBackend final : public Backend {
   std::unique_ptr<Fft> plan_fft(const FftShape& shape) override;
   std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) override;
   std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec) override;
+  void deflate(const DeflateJob& job) override { queue_.deflate(job); }
+  void decode_blocks(const DecodeJob& job) override { queue_.decode_blocks(job); }
+  void for_each_task(Index count, Index workers, const std::function<void(Index, Index)>& body) override {
+    queue_.for_each_task(count, workers, body);
+  }
+  void begin_range(const char* name) override { queue_.begin_range(name); }
+  void end_range() override { queue_.end_range(); }
 
  private:
   class Pool;

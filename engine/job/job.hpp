@@ -45,6 +45,7 @@ struct Job {
   std::shared_ptr<Inspector> inspector;  // With one, a single device makes every plane.
   bool has_sink = true;
   std::optional<SliceMask> mask;
+  Delivery delivery;
 
   Range planes() const { return {0, slices.count}; }
   // Those of the first volume of a series, or all.

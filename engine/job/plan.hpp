@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/job/delivery.hpp"
 #include "filters/device/arena.hpp"
 #include "filters/project/backprojector.hpp"
 
@@ -22,7 +23,8 @@ struct Ring {
   Index slots = 0, slot_bytes = 0;
   int threads = 0;
   Index piece_bytes = 0;
-  bool staged = true;  // Pieces pass through a buffer of each thread's own. The CPU can do without.
+  bool staged = true;    // Pieces pass through a buffer of each thread's own. The CPU can do without.
+  bool decodes = false;  // Each thread has room for a piece of coded blocks on the device too.
 };
 
 struct Plan {
@@ -33,6 +35,7 @@ struct Plan {
   std::vector<Index> most_rows;          // Of any slab, in the order of ChainRows.
   Ring loads, slabs;
   Footprint footprint;  // With the references.
+  Delivery delivery;    // What the device does of the job's.
 
   Index batch_size() const { return groups_a_batch * approach.groups.symmetry.members; }
   Index batch_count() const { return ceil_div(approach.groups.count(), groups_a_batch); }

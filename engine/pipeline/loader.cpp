@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/pipeline/device_decoder.hpp"
 #include "filters/device/copy_view.hpp"
 
 namespace hst {
@@ -81,17 +82,26 @@ void Loader::copy_within_gpu(Backend& queue, const Piece& piece) const {
   }
 }
 
-void Loader::read_all(Backend& queue, std::byte* staging, StageTimes& times) {
+void Loader::read_all(Backend& queue, std::byte* staging, std::byte* coded, StageTimes& times) {
+  DeviceDecoder decoder(queue, staging, coded, ring_.piece_bytes);
   double reading = 0, uploading = 0;
   while (const std::optional<Piece> piece = take_piece()) {
+    const ProfiledRange range(queue, "read");
     Stopwatch watch;
+    const Range some = piece->projections;
+    const auto projections = std::span(batch_of(piece->load)).subspan(some.begin, some.size());
+    const AnyView to = rows_in(slot_of(piece->load).planes(some), piece->rows.shifted(-rows_of(piece->load).begin));
+    // What the device refuses goes to the host, which says what is wrong with it.
+    const auto decode_on_device = [&] {
+      const bool is_offered = source_.read_coded(projections, piece->rows, to, decoder);
+      reading += watch.lap();
+      return decoder.finish() && is_offered;
+    };
     if (on_gpu_) {
       copy_within_gpu(queue, *piece);
-    } else {
-      const Range some = piece->projections;
-      const AnyView to = rows_in(slot_of(piece->load).planes(some), piece->rows.shifted(-rows_of(piece->load).begin));
+    } else if (!ring_.decodes || !decode_on_device()) {
       std::byte* read_to = ring_.staged ? staging : static_cast<std::byte*>(to.data);
-      source_.read(std::span(batch_of(piece->load)).subspan(some.begin, some.size()), piece->rows,
+      source_.read(projections, piece->rows,
                    {read_to, static_cast<std::size_t>(some.size() * piece->rows.size() * row_bytes_)});
       reading += watch.lap();
       if (ring_.staged) copy_view(queue, to, {staging, to.type, to.shape});

@@ -24,8 +24,8 @@ class Loader {
   // A ring that is not staged must have pieces with room for a block of whole bands.
   Loader(WorkerGroup& group, const Source& source, LoadList list, const Ring& ring, std::byte* slots, bool to_gpu);
 
-  // The work of one reading thread.
-  void read_all(Backend& queue, std::byte* staging, StageTimes& times);
+  // The work of one reading thread. `coded` is its room on the device, in a ring that decodes.
+  void read_all(Backend& queue, std::byte* staging, std::byte* coded, StageTimes& times);
 
   // On the device, as [projection][row][column].
   AnyConstView wait_for(Index load);

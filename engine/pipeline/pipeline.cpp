@@ -12,7 +12,8 @@ PipelineMemory::PipelineMemory(Arena& arena, const Ring& load_ring, const Ring& 
       slabs(slab_ring),
       load_slots(arena.take<std::byte>(loads.slots * loads.slot_bytes)),
       slab_slots(arena.take<std::byte>(slabs.slots * slabs.slot_bytes)),
-      staging(arena.take_staging(staging_bytes(loads, loads.threads) + staging_bytes(slabs, slabs.threads))) {
+      staging(arena.take_staging(staging_bytes(loads, loads.threads) + staging_bytes(slabs, slabs.threads))),
+      coded(arena.take<std::byte>(loads.decodes ? loads.threads * loads.piece_bytes : 0)) {
   arena.reserve_on_host(loads.threads * bytes_per_reader);
 }
 
@@ -30,7 +31,10 @@ void Pipeline::run(const std::function<void()>& compute, const std::function<voi
   std::byte *for_readers = memory_.staging.data, *for_writers = for_readers + staging_bytes(loads, loads.threads);
   group_.add(compute);
   for (int i = 0; i < loads.threads; ++i)
-    group_.add([&, i] { loader_.read_all(*queues_[i], for_readers + staging_bytes(loads, i), times); });
+    group_.add([&, i] {
+      std::byte* coded = loads.decodes ? memory_.coded.data + i * loads.piece_bytes : nullptr;
+      loader_.read_all(*queues_[i], for_readers + staging_bytes(loads, i), coded, times);
+    });
   for (int i = 0; i < slabs.threads; ++i)
     group_.add(
         [&, i] { writer_.write_all(*queues_[loads.threads + i], for_writers + staging_bytes(slabs, i), times); });

@@ -10,7 +10,7 @@ struct PipelineMemory {
   PipelineMemory(Arena& arena, const Ring& load_ring, const Ring& slab_ring, Index bytes_per_reader);
 
   Ring loads, slabs;
-  Allocation<std::byte> load_slots, slab_slots, staging;
+  Allocation<std::byte> load_slots, slab_slots, staging, coded;
 };
 
 class Pipeline {

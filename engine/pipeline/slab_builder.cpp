@@ -20,6 +20,7 @@ SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const R
               .data),
       chain_(arena, job.chain, plan.batch_size(), plan.most_rows),
       method_(job.method->bind(plan, arena)),
+      packer_(arena, plan.delivery, {plan.slab_planes, job.shape().rows, job.shape().columns}, job.type),
       clipped_(arena.take_zeros<Counter>(1).data),
       first_plane_(first_plane),
       counted_up_to_(plan.batch_count(), -1) {
@@ -35,11 +36,13 @@ SlabBuilder::SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const R
 
 View<float> SlabBuilder::values_of(const Slab& slab, std::byte* slot) const {
   const Shape shape{slab.planes.size(), job_.shape().rows, job_.shape().columns};
-  return unconverted_.count > 0 ? unconverted_.view(shape) : dense_view(reinterpret_cast<float*>(slot), shape);
+  return unconverted_.count > 0 ? unconverted_.view(shape)
+                                : dense_view(reinterpret_cast<float*>(packer_.samples_for(slot)), shape);
 }
 
 void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
                       const std::stop_token& stop, StageTimes& times) {
+  const ProfiledRange range(*backend_, "batch");
   Stopwatch watch;
   const ChainRows chain_rows =
       job_.method->traits().follows_helix ? job_.rows_for(slab.planes, plan_, batch) : slab.rows;
@@ -52,7 +55,10 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
                         : 0;
   RawBatch referenced = references_.batch_of(raw, rows, mixes_ + batch * plan_.batch_size(), {counted_up_to, rows.end});
   referenced.projections = projections_ + batch * plan_.batch_size();
-  const View<float> cleaned = chain_.run(referenced, chain_rows);
+  const View<float> cleaned = [&] {
+    const ProfiledRange stages(*backend_, "stages");
+    return chain_.run(referenced, chain_rows);
+  }();
   const bool is_first = batch == 0 && counted_up_to == 0;
   if (is_first && job_.chain.input() == InputKind::transmission && chain_.replaced_values() > raw.shape.size() / 10 * 9)
     throw Error(concat(job_.scan.name,
@@ -63,6 +69,7 @@ void SlabBuilder::add(const AnyConstView& load, const Band& band, Index batch, c
     backend_->wait();
     times.add(stage, watch.lap());
   };
+  const ProfiledRange method(*backend_, "method");
   method_({cleaned, chain_rows.back().begin, batch, job_.slices.part(slab.planes), values_of(slab, slot), stop,
            book_time, referenced.beam, rows.begin, watch_, band.batches.begin});
 }
@@ -76,18 +83,24 @@ void SlabBuilder::require_finite(View<const float> values) const {
                          "check --input, the scale of the frames and --pixel-size"));
 }
 
-void SlabBuilder::finish(const Slab& slab, std::byte* slot, const IntegerScale& scale) {
+void SlabBuilder::encode(View<const float> values, std::byte* samples, const Encoding& encoding) const {
+  visit_volume_type(job_.type, [&]<class Stored>(Stored) {
+    const View<Stored> stored = dense_view(reinterpret_cast<Stored*>(samples), values.shape);
+    if constexpr (!std::is_same_v<Stored, float>)
+      backend_->map({Quantize<Stored>{stored, values, static_cast<float>(encoding.scale.offset),
+                                      static_cast<float>(1 / encoding.scale.factor), clipped_}});
+    if (encoding.rounding_step > 0) backend_->map({Round<Stored>{stored, encoding.rounding_step}});
+  });
+}
+
+void SlabBuilder::finish(const Slab& slab, std::byte* slot, const Encoding& encoding) {
+  const ProfiledRange range(*backend_, "convert");
   const View<float> values = values_of(slab, slot);
   if (const auto& mask = job_.mask) backend_->map({MaskSlices{values, mask->grid, mask->radius}});
   if (statistics_.count > 0) require_finite(values);
   if (look_) look_(values, slab.planes);
-  const auto convert = [&]<class Stored>(Stored) {
-    backend_->map({Quantize<Stored>{dense_view(reinterpret_cast<Stored*>(slot), values.shape), values,
-                                    static_cast<float>(scale.offset), static_cast<float>(1 / scale.factor), clipped_}});
-  };
-  if (job_.type == SampleType::float16) convert(Half{});
-  if (job_.type == SampleType::uint16) convert(std::uint16_t{});
-  if (job_.type == SampleType::uint8) convert(std::uint8_t{});
+  encode(values, packer_.samples_for(slot), encoding);
+  packer_.pack(slab.planes, slot);
   backend_->wait();
 }
 

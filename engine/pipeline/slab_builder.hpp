@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/job/job.hpp"
+#include "engine/pipeline/slab_packer.hpp"
 #include "engine/references/references.hpp"
 #include "filters/base/stopwatch.hpp"
 #include "hst/sink.hpp"
@@ -29,15 +30,16 @@ class SlabBuilder {
   SlabBuilder(Arena& arena, const Job& job, const Plan& plan, const References& references, Index first_plane = 0,
               SolveWatch* watch = nullptr);
 
-  // Both return when the device is done. `load` has the band's rows, and `slot` room for the slab in the job's type.
+  // Both return when the device is done. `load` has the band's rows, and `slot` is one of the plan's ring.
   void add(const AnyConstView& load, const Band& band, Index batch, const Slab& slab, std::byte* slot,
            const std::stop_token& stop, StageTimes& times);
-  void finish(const Slab& slab, std::byte* slot, const IntegerScale& scale);
+  void finish(const Slab& slab, std::byte* slot, const Encoding& encoding);
 
   PassCounts counts() const;
 
  private:
   View<float> values_of(const Slab& slab, std::byte* slot) const;
+  void encode(View<const float> values, std::byte* samples, const Encoding& encoding) const;
   void require_finite(View<const float> values) const;
 
   Backend* backend_;
@@ -49,6 +51,7 @@ class SlabBuilder {
   const std::int32_t* projections_;
   ChainRunner chain_;
   MethodStep method_;
+  SlabPacker packer_;
   Inspector::Look look_;
   Allocation<float> unconverted_;
   Allocation<Statistics> statistics_;  // Of each slice of a volume.

@@ -13,7 +13,8 @@ namespace hst {
 struct SlabList {
   Sink* sink = nullptr;
   Index count = 0;
-  Index rows = 0, row_bytes = 0;  // Of a plane.
+  Index rows = 0, columns = 0, sample_bytes = 1;  // Of a plane.
+  Delivery delivery;                              // One that the sink takes.
 };
 
 class Writer {
@@ -23,7 +24,7 @@ class Writer {
 
   // The slot for the next slab, once it is free.
   std::byte* wait_for_slot();
-  void submit(Range planes);
+  void submit(Range slices);
 
   // The work of one writing thread.
   void write_all(Backend& queue, std::byte* staging, StageTimes& times);
@@ -32,22 +33,33 @@ class Writer {
 
  private:
   struct Slot {
-    Range planes;
-    Index taken = 0, unwritten = 0;
+    Range slices;
+    std::optional<SlabLayout> layout;  // Fixed until all its planes are written.
+    Index taken = 0, unwritten = 0;    // Planes, through all levels.
   };
   struct Task {
-    Index slot;
-    Range planes;  // Within the slab.
+    Index slot, level;
+    Range planes;  // Within the level.
+  };
+  struct Thread {
+    Backend& queue;
+    std::byte* staging;
+    Stopwatch watch;
+    double downloading = 0, writing = 0;
+
+    const std::byte* download(const std::byte* from, Index bytes);
   };
 
   std::optional<Task> take_task();
+  void copy_within_gpu(const Task& task, Thread& thread) const;
+  void write_rows(const Task& task, Thread& thread) const;
+  void write_blocks(const Task& task, Thread& thread) const;
 
   WorkerGroup& group_;
-  Sink* sink_;
+  SlabList list_;
   std::optional<AnyView> on_gpu_;
   Ring ring_;
   std::byte* memory_;
-  Index rows_, row_bytes_, slab_count_;
 
   // Guarded by the group.
   std::vector<Slot> slots_;

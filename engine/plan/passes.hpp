@@ -48,6 +48,7 @@ struct RunPlan {
   Passes volume;
   std::optional<Passes> strength;  // It comes first.
   Index parts = 1;                 // Each has passes like `volume`, which are planned when they are due.
+  bool finds_noise_alone = false;  // In the pass `range`.
 };
 
 // `kept` does not depend on the axis that a search finds, so a plan from before the search serves until then.

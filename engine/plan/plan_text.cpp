@@ -17,6 +17,8 @@ std::string pass_text(const Pass& pass, std::span<Backend* const> devices) {
       concat("\nreading:   ", count_text(std::ssize(bands), "band"), " of up to ", count_text(plan.band_rows, "row"));
   if (job.method->traits().follows_helix) text += ", of the projections that see each";
   if (cached_rows > 0) text += concat(", through a cache of ", count_text(cached_rows, "decoded row"));
+  if (plan.loads.decodes) text += ", decoded on the GPU where the chunks allow";
+  if (job.delivery.blocks) text += concat("\nwriting:   deflated on the ", plan.delivery.blocks ? "GPU" : "host");
   text += concat("\nthreads:   ", plan.loads.threads, " reading, ", plan.slabs.threads, " writing");
   text += concat("\nmemory:    ", size_text(machine.host_share_of(plan.footprint)), " of ",
                  size_text(machine.host_bytes), " on the host");
@@ -52,7 +54,8 @@ std::string plan_text(const RunPlan& plan, std::span<Backend* const> devices) {
   };
   if (plan.strength) add(*plan.strength, "the strength");
   if (plan.range)
-    add(*plan.range, concat("the range of the values, from ", count_text(plan.range->last.job.slices.count, "slice")));
+    add(*plan.range, concat(plan.finds_noise_alone ? "the noise" : "the range of the values", ", from ",
+                            count_text(plan.range->last.job.slices.count, "slice")));
   add(plan.volume, plan.parts > 1 ? concat("each of ", plan.parts, " parts in turn") : "the volume");
   return text + '\n';
 }

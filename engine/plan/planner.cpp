@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/devices/shortage.hpp"
+#include "engine/pipeline/device_decoder.hpp"
 #include "engine/pipeline/pipeline.hpp"
 #include "engine/pipeline/slab_builder.hpp"
 #include "filters/base/ranges.hpp"
@@ -51,7 +52,11 @@ class Planner {
         reference_rows_(reference_rows),
         shared_rows_(most_rows(job, 1)[job.chain.first_binned()] - 1),
         plan_{machine, job.method->approach(machine.device, is_sparse() ? 1 : job.first_volume().size(),
-                                            job.chain.needs_all_projections())} {}
+                                            job.chain.needs_all_projections())} {
+    plan_.delivery = job.delivery;
+    // The CPU's writing threads deflate, while the others go on computing.
+    if (!machine.device.is_gpu) plan_.delivery.blocks.reset();
+  }
 
   // If it does not fit, it is the smallest cut.
   Plan plan() && {
@@ -132,6 +137,13 @@ class Planner {
     if (fits_with(fewest) && fits_with(largest_where(fewest, all_rows, fits_with))) plan_ = std::move(wide);
   }
 
+  // An output that deflates rows by itself gathers those of a row of blocks, and has a compressor.
+  Index bytes_per_writer() const {
+    if (!job_.delivery.blocks) return 0;
+    const BlockGrid grid(*job_.delivery.blocks, traits_.rows, traits_.columns, sample_bytes(job_.type));
+    return (2 * grid.across() + 1) * grid.most_stream_bytes() + (plan_.delivery.blocks ? 0 : 256 * kib);
+  }
+
   void size_rings(Plan& plan) const {
     const ScanInfo& scan = job_.scan;
     const Machine& machine = plan.machine;
@@ -147,11 +159,15 @@ class Planner {
     const Index pieces = ceil_div(loads.slot_bytes, loads.piece_bytes) * loads.slots;
     const Index affordable = share / (loads.piece_bytes + scan.bytes_per_reader);
     loads.threads = static_cast<int>(std::clamp<Index>(std::min(pieces, affordable), 1, machine.threads));
+    loads.decodes = machine.device.is_gpu && scan.decodes_rows_apart && loads.piece_bytes >= DeviceDecoder::least_bytes;
 
-    slabs.slot_bytes = plan.slab_planes * traits_.rows * row;
-    slabs.piece_bytes = round_up(std::clamp(wanted, row, traits_.rows * row), 64);
+    const SlabLayout layout =
+        SlabLayout::largest(plan.delivery, {plan.slab_planes, traits_.rows, traits_.columns}, sample_bytes(job_.type));
+    slabs.slot_bytes = layout.slot_bytes();
+    slabs.piece_bytes = round_up(std::max(std::clamp(wanted, row, traits_.rows * row), layout.most_stream_bytes()), 64);
     slabs.staged = machine.device.is_gpu;
-    const Index writers = std::clamp<Index>(std::min(plan.slab_planes, share / slabs.piece_bytes), 1, machine.threads);
+    const Index writers = std::clamp<Index>(
+        std::min(plan.slab_planes, share / (slabs.piece_bytes + bytes_per_writer())), 1, machine.threads);
     slabs.threads = job_.has_sink ? static_cast<int>(writers) : 0;
   }
 
@@ -163,6 +179,7 @@ class Planner {
     const References references(counter, job_.scan, job_.chain.input(), reference_rows_);
     const Index while_averaging = machine.host_share_of(counter.footprint()) + references.averaging_bytes();
     const PipelineMemory memory(counter, plan.loads, plan.slabs, job_.scan.bytes_per_reader);
+    counter.reserve_on_host(plan.slabs.threads * bytes_per_writer());
     const SlabBuilder builder(counter, job_, plan, references);
     plan.footprint = counter.footprint();
     // The references are averaged before the rest exists.

@@ -19,19 +19,26 @@ LoadList loads_of(const Job& job, const Plan& plan, const std::vector<Band>& ban
   return loads;
 }
 
+// Any sink takes plain slices, which need no more room.
+Plan plan_for(Plan plan, Sink* sink) {
+  const DeliverySink* taker = sink != nullptr ? sink->delivery_sink() : nullptr;
+  if (taker == nullptr || !taker->delivery().covers(plan.delivery)) plan.delivery = {};
+  return plan;
+}
+
 }  // namespace
 
 PassCounts run_on_device(Backend& backend, const PassRun& run, const References& references, const SliceSet& slices,
                          const Observer& observer, StageTimes& times) {
   Stopwatch watch;
   const Job& job = run.pass.job;
-  const Plan& plan = run.pass.plan;
+  const Plan plan = plan_for(run.pass.plan, run.sink);
   const std::vector<Band> bands = job.bands(plan, slices);
   Arena arena(plan.machine, &backend);
   const PipelineMemory memory(arena, plan.loads, plan.slabs, job.scan.bytes_per_reader);
-  Pipeline pipeline(
-      backend, memory, run.source, loads_of(job, plan, bands),
-      {run.sink, std::ssize(slabs_in(bands)), job.shape().rows, job.shape().columns * sample_bytes(job.type)});
+  Pipeline pipeline(backend, memory, run.source, loads_of(job, plan, bands),
+                    {run.sink, std::ssize(slabs_in(bands)), job.shape().rows, job.shape().columns,
+                     sample_bytes(job.type), plan.delivery});
   times.add("set up", watch.lap());
 
   PassCounts counts;
@@ -58,7 +65,9 @@ PassCounts run_on_device(Backend& backend, const PassRun& run, const References&
         }
         solves.iteration = 0;
         planes_built += slab.planes.size();
-        builder.finish(slab, slot, run.scale);
+        Stopwatch converting;
+        builder.finish(slab, slot, run.encoding);
+        times.add("convert", converting.lap());
         pipeline.writer().submit(slab.planes);
       }
       first_load += band.batches.size();

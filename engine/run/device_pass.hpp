@@ -11,7 +11,7 @@ struct PassRun {
   const Pass& pass;
   const Source& source;
   Sink* sink = nullptr;  // Begun and finished by the caller.
-  IntegerScale scale;
+  Encoding encoding;
 };
 
 // The progress counts the slices that are not asked for as done.

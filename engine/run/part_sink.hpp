@@ -1,13 +1,13 @@
 // Some planes of a sink, as a volume of their own.
 #pragma once
 
-#include "hst/sink.hpp"
+#include "engine/job/delivery.hpp"
 #include "hst/text.hpp"
 
 namespace hst {
 
 // Whoever owns the whole begins and finishes it.
-class PartSink final : public Sink {
+class PartSink final : public Sink, private DeliverySink {
  public:
   PartSink(Sink& whole, Range planes) : whole_(whole), planes_(planes) {}
 
@@ -24,8 +24,17 @@ class PartSink final : public Sink {
     const std::string folder = whole_.checkpoint_folder();
     return folder.empty() ? folder : concat(folder, '/', planes_.begin);
   }
+  DeliverySink* delivery_sink() override { return whole_.delivery_sink() != nullptr ? this : nullptr; }
 
  private:
+  Delivery delivery() const override { return whole_.delivery_sink()->delivery(); }
+  void write_coarse(Index level, Index slice, Range rows, std::span<const std::byte> samples) override {
+    whole_.delivery_sink()->write_coarse(level, planes_.begin + slice, rows, samples);
+  }
+  void write_blocks(Index level, Index slice, Index first_block, Streams streams) override {
+    whole_.delivery_sink()->write_blocks(level, planes_.begin + slice, first_block, streams);
+  }
+
   Sink& whole_;
   Range planes_;
 };

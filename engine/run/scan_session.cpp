@@ -40,7 +40,7 @@ References ScanSession::load_references(Arena& arena, const Source& source, cons
 }
 
 PassCounts ScanSession::run_from(const Source& source, const Pass& pass, const References& first, const Work& work) {
-  const PassRun run{pass, source, work.sink, work.scale};
+  const PassRun run{pass, source, work.sink, work.encoding};
   if (pass.devices == 1) return run_on_device(backend(), run, first, work.slices, work.watcher, work.times);
   const auto references_for = [&](Index device, Arena& arena, const Observer& observer) {
     return device == 0 ? first : load_references(arena, source, pass.job, observer);
@@ -57,10 +57,10 @@ PassCounts ScanSession::run_on_scan(const Pass& pass, const Work& work) {
   return run_from(source(), pass, *references_, work);
 }
 
-PassCounts ScanSession::run(const Passes& passes, Sink* sink, const IntegerScale& scale, const SliceSet& slices,
+PassCounts ScanSession::run(const Passes& passes, Sink* sink, const Encoding& encoding, const SliceSet& slices,
                             const Observer& watcher, StageTimes& times) {
   planned_peak_ = planned_peak_.or_else(held_ + passes.peak);
-  const Work work{sink, scale, slices, watcher, times};
+  const Work work{sink, encoding, slices, watcher, times};
   if (!passes.store) return run_on_scan(passes.last, work);
 
   SinogramStore store(passes);

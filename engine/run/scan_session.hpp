@@ -23,7 +23,7 @@ class ScanSession {
   }
 
   // Makes these planes of a job that was planned with the session's Kept. `watcher` gets the progress.
-  PassCounts run(const Passes& passes, Sink* sink, const IntegerScale& scale, const SliceSet& slices,
+  PassCounts run(const Passes& passes, Sink* sink, const Encoding& encoding, const SliceSet& slices,
                  const Observer& watcher, StageTimes& times);
 
   // For the passes that prepare the main one: no progress, and no time by stage.
@@ -75,7 +75,7 @@ class ScanSession {
  private:
   struct Work {
     Sink* sink;
-    IntegerScale scale;
+    Encoding encoding;
     const SliceSet& slices;
     const Observer& watcher;
     StageTimes& times;

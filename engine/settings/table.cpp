@@ -258,6 +258,14 @@ constexpr Setting table[] = {
                                        Scope::whole_scans),
     row<&Settings::range, parse_value_range>(
         {output, "range", "LO:HI", "Values that an integer type spans; by default taken from the data."}),
+    row<&Settings::compress, parse_compression>(
+        {output, "compress", "none|lossless|noise|TOLERANCE",
+         "Deflate the volume, after rounding its values by up to TOLERANCE. noise adds at most 1 % to the noise, and "
+         "leaves about a fifth of float32."},
+        Scope::files),
+    choice<&Settings::zarr_version>({output, "zarr-version", "0.4|0.5",
+                                     "Of OME-Zarr. 0.5 has shards, and so far fewer files; more programs read 0.4."},
+                                    Scope::files),
     row<&Settings::parts, parse_count<256>>(
         {output, "parts", "N", "Part files of an HDF5 volume, written side by side; 1 is a single file."}, Scope::files,
         Affects::run),

@@ -194,6 +194,16 @@ Hardening parse_hardening(std::string_view text) {
   return {factor(pieces[0]), pieces.size() > 1 ? factor(pieces[1]) : 0};
 }
 
+std::optional<OutputCompression> parse_compression(std::string_view text) {
+  const std::string word = lower_case(trimmed(text));
+  if (word == "none") return std::nullopt;
+  if (word == "noise") return OutputCompression{.below_noise = true};
+  const std::optional<double> number = number_in(text);
+  if (word == "lossless" || number == 0.0) return OutputCompression{};
+  if (!number) throw UsageError(concat("expected none, lossless, noise or a tolerance, not '", text, "'"));
+  return OutputCompression{parse_quantity(text)};
+}
+
 StripeWidths parse_stripe_widths(std::string_view text) {
   constexpr Index widest = max_median_side;
   const auto pieces = pieces_of(text, ',', 2, "N or N,WIDE");
@@ -257,6 +267,10 @@ std::string to_text(const Distortion& distortion) {
 std::string to_text(const Hardening& hardening) {
   if (hardening.automatic) return "auto";
   return hardening.cube == 0 ? to_text(hardening.square) : concat(hardening.square, ',', hardening.cube);
+}
+
+std::string to_text(const OutputCompression& compression) {
+  return compression.below_noise ? "noise" : compression.tolerance == 0 ? "lossless" : to_text(compression.tolerance);
 }
 
 std::string to_text(const StripeWidths& widths) {

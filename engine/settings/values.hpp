@@ -38,6 +38,7 @@ TimeWindows parse_time_windows(std::string_view text);
 Shifts parse_shifts(std::string_view text);
 Distortion parse_distortion(std::string_view text);
 Hardening parse_hardening(std::string_view text);
+std::optional<OutputCompression> parse_compression(std::string_view text);
 StripeWidths parse_stripe_widths(std::string_view text);
 std::vector<StitchOffset> parse_stitch_offsets(std::string_view text);
 
@@ -52,6 +53,7 @@ std::string to_text(const TimeWindows& windows);
 std::string to_text(const Shifts& shifts);
 std::string to_text(const Distortion& distortion);
 std::string to_text(const Hardening& hardening);
+std::string to_text(const OutputCompression& compression);
 std::string to_text(const StripeWidths& widths);
 std::string to_text(const std::vector<StitchOffset>& offsets);
 inline std::string to_text(SampleType type) { return std::string(name_of(type)); }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "filters/base/ranges.hpp"
+#include "filters/stages/quantize.hpp"
 
 namespace hst {
 namespace {
@@ -26,7 +27,11 @@ Index store_as(std::span<const float> values, const IntegerScale& scale, Stored*
 }  // namespace
 
 Blender::Blender(const Stacking& stacking, const VolumeInfo& volume, Sink& output)
-    : stacking_(stacking), volume_(volume), output_(output), planes_(stacking.shape.planes) {
+    : stacking_(stacking),
+      volume_(volume),
+      encoding_(Encoding::of(volume)),
+      output_(output),
+      planes_(stacking.shape.planes) {
   for (Index plane = 0; plane < std::ssize(planes_); ++plane)
     planes_[plane].is_wanted = !output.has({plane, plane + 1});
   const auto for_each_plane = [&](Index tile, const auto& visit) {
@@ -71,7 +76,7 @@ void Blender::write(Index slice, Range rows, std::span<const std::byte> samples)
   const Range placed = rows.shifted(tile.rows.begin);
   if (rows.begin == 0) put(plane, {0, placed.begin}, nullptr);
   if (planes_[plane].tiles.size() == 1 && tile.gain == 1 && tile.columns.size() == stacking_.shape.columns &&
-      !stacking_.mask_radius && volume_.type == SampleType::float32)
+      !stacking_.mask_radius && volume_.type == SampleType::float32 && encoding_.rounding_step == 0)
     output_.write(plane, placed, samples);
   else
     put(plane, placed, reinterpret_cast<const float*>(samples.data()));
@@ -132,15 +137,22 @@ void Blender::emit(Index plane, Range rows, std::span<float> values) {
     std::fill(line, line + kept.begin, 0.0F);
     std::fill(line + kept.end, line + columns, 0.0F);
   }
-  const auto convert = [&]<class Stored>(Stored) {
-    const auto stored = std::make_unique_for_overwrite<Stored[]>(values.size());
-    clipped_ += store_as(values, volume_.scale.value_or(IntegerScale{}), stored.get());
-    output_.write(plane, rows, std::as_bytes(std::span(stored.get(), values.size())));
+  const auto round_and_write = [&]<class Stored>(std::span<Stored> stored) {
+    if (encoding_.rounding_step > 0) {
+      const auto rounded = Round<Stored>{{stored.data()}, encoding_.rounding_step}.line(0, 0);
+      for (int i = 0; i < std::ssize(stored); ++i) stored[i] = rounded(i);
+    }
+    output_.write(plane, rows, std::as_bytes(stored));
   };
-  if (volume_.type == SampleType::float32) output_.write(plane, rows, std::as_bytes(values));
-  if (volume_.type == SampleType::float16) convert(Half{});
-  if (volume_.type == SampleType::uint16) convert(std::uint16_t{});
-  if (volume_.type == SampleType::uint8) convert(std::uint8_t{});
+  visit_volume_type(volume_.type, [&]<class Stored>(Stored) {
+    if constexpr (std::is_same_v<Stored, float>) {
+      round_and_write(values);
+    } else {
+      const auto stored = std::make_unique_for_overwrite<Stored[]>(values.size());
+      clipped_ += store_as(values, encoding_.scale, stored.get());
+      round_and_write(std::span(stored.get(), values.size()));
+    }
+  });
 }
 
 void Blender::commit(Range slices) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "engine/job/delivery.hpp"
 #include "engine/run/spill_space.hpp"
 #include "engine/stitch/stacking.hpp"
 
@@ -43,6 +44,7 @@ class Blender final : public Sink {
 
   const Stacking& stacking_;
   const VolumeInfo& volume_;
+  Encoding encoding_;
   Sink& output_;
   std::vector<Plane> planes_;
   Index slots_ = 0, tile_ = 0;

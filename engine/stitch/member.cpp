@@ -23,6 +23,9 @@ Settings settings_for_member(Settings settings, Index number) {
   settings.stitch = false;
   settings.stitch_offsets.clear();
   settings.slices.reset();
+  // Only the blend goes to the output.
+  settings.output.clear();
+  settings.compress.reset();
   return settings;
 }
 

@@ -30,6 +30,7 @@ class Stitching {
     Stacking stacking(members_, settings_, observer_);
     share_findings(stacking);
     if (is_integer(settings_.dtype) && !settings_.range) settings_.range = find_range(stacking);
+    if (finds_tolerance(settings_)) settings_.compress = find_tolerance(stacking);
     Report report = describe(stacking);
     sink.begin(report.volume);
     Blender blender(stacking, report.volume, sink);
@@ -117,6 +118,18 @@ class Stitching {
     return stacking.tiles.empty() ? Interval{0, 1} : all.value();
   }
 
+  OutputCompression find_tolerance(const Stacking& stacking) {
+    std::optional<double> least;
+    for (const Tile& tile : stacking.tiles) {
+      Settings settings = tile.settings;
+      settings.compress = settings_.compress;
+      const double own = tile.member->open(settings).volume().tolerance.value() * tile.gain;
+      least = std::min(least.value_or(own), own);
+    }
+    times_.add("find the noise", watch_.lap());
+    return {least >= 1e-12 ? *least : 0};
+  }
+
   // The axis is that of the first scan named.
   Report describe(const Stacking& stacking) {
     const Settings& first = members_.front().settings();
@@ -124,6 +137,7 @@ class Stitching {
     settings_.units = first.units;
     VolumeInfo volume{stacking.shape, settings_.dtype, stacking.slices, own.units, own.voxel_size_um};
     if (settings_.range) volume.scale = scale_of(*settings_.range, volume.type);
+    if (settings_.compress) volume.tolerance = settings_.compress->tolerance;
     volume.settings = settings_;
     return {.device = joined_names(devices_.all()),
             .device_name = devices_.all().front()->device().model,

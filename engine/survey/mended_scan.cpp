@@ -139,9 +139,21 @@ void MendedScan::patch(View<Sample> frames, Range rows, const ReadRow& read_row)
   }
 }
 
-void MendedScan::read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const {
+std::vector<Index> MendedScan::numbers_of(std::span<const Index> projections) const {
   std::vector<Index> numbers(projections.size());
   std::ranges::transform(projections, numbers.begin(), [&](Index k) { return projections_.at(k); });
+  return numbers;
+}
+
+bool MendedScan::read_coded(std::span<const Index> projections, Range rows, const AnyView& out,
+                            BlockDecoder& decoder) const {
+  const auto patch = std::ranges::lower_bound(patches_, rows.begin, {}, &RowPatch::row);
+  return (patch == patches_.end() || patch->row >= rows.end) &&
+         reader_->read_coded(numbers_of(projections), rows, out, decoder);
+}
+
+void MendedScan::read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const {
+  const std::vector<Index> numbers = numbers_of(projections);
   reader_->read(numbers, rows, out);
   visit_type(info_.type, [&]<class Sample>(Sample) {
     patch(dense_view(reinterpret_cast<Sample*>(out.data()), {std::ssize(numbers), rows.size(), info_.columns}), rows,

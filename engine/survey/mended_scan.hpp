@@ -40,8 +40,11 @@ class MendedScan final : public Source {
   void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override;
   void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override;
   std::optional<AnyConstView> on_gpu() const override;
+  bool read_coded(std::span<const Index> projections, Range rows, const AnyView& out,
+                  BlockDecoder& decoder) const override;
 
  private:
+  std::vector<Index> numbers_of(std::span<const Index> projections) const;
   template <class Sample, class ReadRow>
   void patch(View<Sample> frames, Range rows, const ReadRow& read_row) const;
 

@@ -23,7 +23,11 @@ struct ThreadPool::State {
   std::exception_ptr error;
   std::vector<std::jthread> helpers;  // Last, so that they stop before the rest goes.
 
+  // The pool whose tasks this thread is taking, and its number there.
+  static inline thread_local std::pair<const State*, int> current;
+
   void take_tasks(int thread) {
+    const auto outer = std::exchange(current, {this, thread});
     try {
       for (Index task = next++; task < count; task = next++) (*body)(task, thread);
     } catch (...) {
@@ -31,6 +35,7 @@ struct ThreadPool::State {
       const std::lock_guard lock(mutex);
       if (!error) error = std::current_exception();
     }
+    current = outer;
   }
 
   void help(const std::stop_token& stop, int thread) {
@@ -60,8 +65,8 @@ int ThreadPool::size() const { return static_cast<int>(state_->helpers.size()) +
 
 void ThreadPool::for_each(Index count, const std::function<void(Index, int)>& body) {
   State& state = *state_;
-  if (state.process != getpid()) {
-    for (Index task = 0; task < count; ++task) body(task, 0);
+  if (const bool is_nested = State::current.first == &state; is_nested || state.process != getpid()) {
+    for (Index task = 0; task < count; ++task) body(task, is_nested ? State::current.second : 0);
     return;
   }
   const std::lock_guard one_loop(state.one_loop);

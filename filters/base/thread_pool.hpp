@@ -17,7 +17,7 @@ class ThreadPool {
 
   // Calls `body(task, thread)` for each task below `count`, with `thread` below size(), and waits for all of them.
   // The first exception skips the tasks not yet begun and is thrown here. Loops from several callers run one after
-  // another; a body must not start a loop on the same pool.
+  // another; one that a body starts runs on that thread alone.
   void for_each(Index count, const std::function<void(Index task, int thread)>& body);
 
  private:

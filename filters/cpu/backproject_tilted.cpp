@@ -11,7 +11,7 @@ namespace {
 constexpr int margin = staging::cpu_margin;
 constexpr int depth = 32;  // Planes in one task.
 
-// A burst of projections as [angle][column][row], with `margin` zeros all round.
+// A burst of projections, turned on their side for a stack of planes, and else with paired rows.
 struct Burst {
   View<const float> images;
   std::span<const Direction> directions;
@@ -75,37 +75,72 @@ void sum_stack(const Burst& burst, const PlaneMap& first, float rise, Index plan
   }
 }
 
-// Any planes. Vectors run along a row and gather their samples, which the next plane finds in the cache.
-// `sums` is [plane][row][column].
-void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& grid, const Tile& tile, float* sums) {
-  const int last_column = static_cast<int>(burst.images.shape.rows) - 2;
-  const int last_row = static_cast<int>(burst.images.shape.columns) - 2;
-  const Index stride = burst.images.row_stride;
-  for (Index task = 0; task < std::ssize(burst.directions) * std::ssize(maps); ++task) {
-    const Index k = task / std::ssize(maps), plane = task % std::ssize(maps);
-    const PlaneMap& map = maps[plane];
-    const Coordinate u(map.u, burst.directions[k], grid, tile), v(map.v, burst.directions[k], grid, tile);
-    const float* image = burst.images.row(k, 0);
-    for (int i = 0; i < tile.rows.size(); ++i) {
-      Index offsets[tile_side];
-      float across[tile_side], down[tile_side], left[tile_side][2], right[tile_side][2];
-      for (int j = 0; j < tile_side; ++j) {
-        const int column = static_cast<int>(u(i, j)), row = static_cast<int>(v(i, j));
-        offsets[j] = clamped(u.whole + column, 0, last_column) * stride + clamped(v.whole + row, 0, last_row);
-        across[j] = u(i, j) - static_cast<float>(column);
-        down[j] = v(i, j) - static_cast<float>(row);
-      }
-      for (int j = 0; j < tile_side; ++j) {
-        std::memcpy(left[j], image + offsets[j], sizeof left[j]);
-        std::memcpy(right[j], image + offsets[j] + stride, sizeof right[j]);
-      }
-      for (int j = 0; j < tile_side; ++j) {
-        const float upper = left[j][0] + across[j] * (right[j][0] - left[j][0]);
-        const float lower = left[j][1] + across[j] * (right[j][1] - left[j][1]);
-        sums[(plane * tile_side + i) * tile_side + j] += upper + down[j] * (lower - upper);
-      }
+// Copies projections into `room` as [angle][row][column][2], with `margin` zeros all round. Each pixel is followed by
+// the one below it, so that the four around any place lie together.
+View<const float> pair_rows(Queue& queue, View<const float> projections, const Buffer& room) {
+  const Shape shape = projections.shape;
+  const auto to = room.view<float>({shape.planes, shape.rows + 2 * margin, 2 * (shape.columns + 2 * margin)});
+  const std::vector<float> zeros(shape.columns);
+  constexpr Index rows_a_task = 16;
+  const Index tasks_an_image = ceil_div(to.shape.rows, rows_a_task);
+  queue.for_each(shape.planes * tasks_an_image, [&](auto, Index task, int) {
+    const Index k = task / tasks_an_image;
+    const auto row_at = [&](Index v) {
+      return Range{0, shape.rows}.contains(v) ? projections.row(k, v) : zeros.data();
+    };
+    const Range rows = Range{0, to.shape.rows}.piece(task % tasks_an_image, rows_a_task);
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      const float *upper = row_at(row - margin), *lower = row_at(row - margin + 1);
+      float* pairs = std::fill_n(to.row(k, row), 2 * margin, 0.0F);
+      for (Index u = 0; u < shape.columns; ++u) pairs[2 * u] = upper[u], pairs[2 * u + 1] = lower[u];
+      std::fill_n(pairs + 2 * shape.columns, 2 * margin, 0.0F);
     }
+  });
+  return to;
+}
+
+// Any plane at one angle, from paired rows. Vectors run along a row. `sums` is [row][column].
+template <int lanes>
+void sum_plane(View<const float> image, const Coordinate& u, const Coordinate& v, Index rows, float* sums) {
+  using V = Vectors<lanes>;
+  using Ints = typename V::Ints;
+  const int last_row = static_cast<int>(image.shape.rows) - 1,
+            last_column = static_cast<int>(image.shape.columns / 2) - 2;
+  // Offsets from near the tile fit 32 bits.
+  const int left = clamped(u.whole, 0, last_column), top = clamped(v.whole, 0, last_row),
+            stride = static_cast<int>(image.row_stride);
+  const float* first = image.row(0, top) + Index{2} * left;
+  constexpr int area = tile_side * tile_side;
+  alignas(64) std::int32_t offsets[area];
+  alignas(64) float across[area], down[area];
+  const auto split = [](const Coordinate& one, int i, int j, int least, int most, float* fractions) {
+    const auto at = V::counting() * one.right + one(i, j);
+    const Ints whole = __builtin_convertvector(at, Ints), moved = whole + (one.whole + least);
+    V::store(fractions, at - __builtin_convertvector(whole, typename V::Floats));
+    const Ints raised = moved < least ? Ints{} + least : moved;
+    return raised > most ? Ints{} + most : raised;
+  };
+  for (int i = 0; i < rows; ++i)
+    for (int j = 0, at = i * tile_side; j < tile_side; j += lanes, at += lanes) {
+      const Ints some = 2 * split(u, i, j, -left, last_column - left, across + at) +
+                        stride * split(v, i, j, -top, last_row - top, down + at);
+      std::memcpy(offsets + at, &some, sizeof some);
+    }
+  for (int at = 0; at < rows * tile_side; at += lanes) {
+    const auto [a, c, b, d] = V::load_fours(first, offsets + at);
+    const auto upper = a + V::load(across + at) * (b - a), lower = c + V::load(across + at) * (d - c);
+    V::store(sums + at, V::load(sums + at) + upper + V::load(down + at) * (lower - upper));
   }
+}
+
+// The next plane finds its samples in the cache. `sums` is [plane][row][column].
+template <int lanes>
+void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& grid, const Tile& tile, float* sums) {
+  for (Index k = 0; k < std::ssize(burst.directions); ++k)
+    for (Index plane = 0; plane < std::ssize(maps); ++plane)
+      sum_plane<lanes>(burst.images.planes({k, k + 1}), {maps[plane].u, burst.directions[k], grid, tile},
+                       {maps[plane].v, burst.directions[k], grid, tile}, tile.rows.size(),
+                       sums + plane * tile_side * tile_side);
 }
 
 // Rows from one plane to the next, if sum_stack can take these planes; else 0.
@@ -136,8 +171,9 @@ class TiltedBackprojector final : public Backprojector {
 
     Backprojection part = job;
     for (Range rest{0, std::ssize(directions)}; !rest.empty(); part.cumulate = true) {
-      const Range angles = rest.piece(0, staging::cpu_burst);
-      const Burst burst{turn_on_side(queue_, job.projections.planes(angles), images_, margin),
+      const Range angles = rest.piece(0, rise > 0 ? staging::cpu_burst : staging::cpu_burst / 2);
+      const View<const float> some = job.projections.planes(angles);
+      const Burst burst{rise > 0 ? turn_on_side(queue_, some, images_, margin) : pair_rows(queue_, some, images_),
                         std::span(directions).subspan(angles.begin, angles.size())};
       queue_.for_each(Tile::count(job.grid) * layers, [&](auto lanes, Index task, int) {
         if (job.stop.stop_requested()) return;
@@ -149,7 +185,7 @@ class TiltedBackprojector final : public Backprojector {
           sum_stack<lanes>(burst, maps[planes.begin], rise, planes.size(), job.grid, tile, sums);
           return store_tile(part, tile, planes, sums, depth);
         }
-        sum_planes(burst, std::span(maps).subspan(planes.begin, planes.size()), job.grid, tile, sums);
+        sum_planes<lanes>(burst, std::span(maps).subspan(planes.begin, planes.size()), job.grid, tile, sums);
         for (Index i = 0; i < planes.size(); ++i)
           store_tile(part, tile, planes.piece(i, 1), sums + i * tile_side * tile_side, 1);
       });

@@ -51,6 +51,13 @@ class CpuBackend final : public Backend {
   std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec) override {
     return cpu::make_forward_projector(*queue_, spec);
   }
+  void for_each_task(Index count, Index workers, const std::function<void(Index, Index)>& body) override {
+    if (std::min(count, workers) == 1) return Backend::for_each_task(count, 1, body);
+    std::atomic<Index> next = 0;
+    queue_->threads.for_each(std::min(count, workers), [&](Index worker, int) {
+      for (Index task = next++; task < count; task = next++) body(task, worker);
+    });
+  }
 
  private:
   std::shared_ptr<cpu::Queue> queue_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -95,7 +96,37 @@ struct Vectors {
     return below + fraction * (above - below);
   }
 
+  // For each lane, the four floats from its offset on. One load brings them, where a gather would take four.
+  static std::array<Floats, 4> load_fours(const float* first, const std::int32_t* offsets) {
+    const auto all = std::make_integer_sequence<int, lanes>{};
+    const Pair even = zip_within_fours(fours_at(first, offsets), fours_at(first, offsets + 2), all);
+    const Pair odd = zip_within_fours(fours_at(first, offsets + 1), fours_at(first, offsets + 3), all);
+    const Pair low = zip_within_fours(even.first, odd.first, all),
+               high = zip_within_fours(even.second, odd.second, all);
+    return {low.first, low.second, high.first, high.second};
+  }
+
+  // Those from every fourth offset, one after another.
+  static Floats fours_at(const float* first, const std::int32_t* offsets) {
+    if constexpr (lanes == 4) {
+      return load(first + offsets[0]);
+    } else {
+      using Narrow = Vectors<lanes / 2>;
+      return join(Narrow::fours_at(first, offsets), Narrow::fours_at(first, offsets + lanes / 2),
+                  std::make_integer_sequence<int, lanes>{});
+    }
+  }
+
  private:
+  template <class Narrow, int... i>
+  static Floats join(Narrow low, Narrow high, std::integer_sequence<int, i...> /*lanes*/) {
+    return __builtin_shufflevector(low, high, i...);
+  }
+  template <int... i>
+  static Pair zip_within_fours(Floats a, Floats b, std::integer_sequence<int, i...> /*lanes*/) {
+    return {pick<(i / 4 * 4 + i % 4 / 2 + i % 2 * lanes)...>(a, b),
+            pick<(i / 4 * 4 + 2 + i % 4 / 2 + i % 2 * lanes)...>(a, b)};
+  }
   template <int... i>
   static Pair zip(Floats a, Floats b, std::integer_sequence<int, i...> /*lanes*/) {
     return {pick<(i / 2 + i % 2 * lanes)...>(a, b), pick<((lanes + i) / 2 + i % 2 * lanes)...>(a, b)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 #include <typeinfo>
@@ -15,6 +16,8 @@ class Backprojector;
 class Fft;
 class ForwardProjector;
 struct BackprojectorSpec;
+struct DecodeJob;
+struct DeflateJob;
 struct FftShape;
 struct ForwardSpec;
 struct IntegrationJob;
@@ -93,6 +96,17 @@ class Backend {
   virtual std::unique_ptr<Backprojector> make_backprojector(const BackprojectorSpec& spec) = 0;
   // It throws, in a back end that has none.
   virtual std::unique_ptr<ForwardProjector> make_forward_projector(const ForwardSpec& spec);
+  // These two are for a GPU, and throw elsewhere: the host's reading and writing threads use libraries.
+  virtual void deflate(const DeflateJob& job);
+  virtual void decode_blocks(const DecodeJob& job);
+
+  // Calls `body(task, worker)` for each task below `count`. A GPU has one worker. The CPU gives each thread whole
+  // tasks, with up to `workers` at a time, and runs what a task queues on that thread, so its data stay in one cache.
+  virtual void for_each_task(Index count, Index workers, const std::function<void(Index task, Index worker)>& body);
+
+  // What a thread does between these two has that name in a profiler's timeline. They nest.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
 
   // These two return when the copy is done.
   template <class T>
@@ -109,6 +123,17 @@ class Backend {
     wait();
     return host;
   }
+};
+
+class ProfiledRange {
+ public:
+  ProfiledRange(Backend& backend, const char* name) : backend_(backend) { backend.begin_range(name); }
+  ~ProfiledRange() { backend_.end_range(); }
+  ProfiledRange(const ProfiledRange&) = delete;
+  ProfiledRange& operator=(const ProfiledRange&) = delete;
+
+ private:
+  Backend& backend_;
 };
 
 }  // namespace hst

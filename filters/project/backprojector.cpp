@@ -53,7 +53,8 @@ Footprint BackprojectorSpec::footprint(bool on_gpu) const {
   if (!on_gpu) {
     const Index margins = 2 * (by_poses ? staging::cpu_pose_margin : staging::cpu_margin), bins = columns + margins;
     return {bins * bytes_of<float> *
-            (upright ? angles * staging::cpu_group(planes) : std::min(angles, staging::cpu_burst) * (rows + margins))};
+            (upright ? angles * staging::cpu_group(planes)
+                     : std::min(by_poses ? angles : 2 * angles, staging::cpu_burst) * (rows + margins))};
   }
   constexpr Index scale_bytes = bytes_of<Statistics> + bytes_of<float>;
   const Index tables = angles * (by_poses ? bytes_of<PosedView> : bytes_of<Direction>)+planes * bytes_of<PlaneMap>;

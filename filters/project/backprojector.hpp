@@ -104,7 +104,8 @@ constexpr Index cpu_group(Index slices) { return slices <= 3 ? 1 : slices <= 8 ?
 constexpr Index tensor_group(Index slices) { return slices <= 16 ? 16 : slices <= 64 ? 64 : 128; }
 constexpr Index tensor_bins(Index columns) { return round_up(columns + 2 * tensor_margin, 8); }
 
-// Projections that the CPU copies at a time for a tilted volume.
+// Projections that the CPU copies at a time for a tilted volume. Planes that are no stack take half as many, twice
+// over.
 inline constexpr Index cpu_burst = 64;
 
 }  // namespace staging

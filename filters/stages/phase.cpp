@@ -94,11 +94,15 @@ std::vector<float> taps_of(const PhaseKernel& kernel, const FftShape& fft) {
 
 }  // namespace
 
-PhaseFilter::PhaseFilter(Arena& arena, const PhaseSpec& spec) : backend_(arena.backend()), spec_(spec) {
-  const FftShape fft = spec.fft();
-  response_ = arena.take<float>(fft.height * fft.row_floats());
-  packed_ = arena.take_zeros<float>(fft.floats());  // A short tile transforms the rest too, and ignores it.
-  fft_ = arena.plan_fft(fft);
+// An image does not fit a cache, so a thread may have a larger tile than the spec's share.
+PhaseFilter::PhaseFilter(Arena& arena, const PhaseSpec& spec)
+    : backend_(arena.backend()),
+      workers_(FftTiles::workers_for(arena.machine(),
+                                     std::min(16 * spec.tile_bytes, arena.machine().device_budget() / 32),
+                                     PhaseSpec{spec.kernel, spec.largest, 0}.fft().bytes(), spec.largest.planes / 2)),
+      spec_{spec.kernel, spec.largest, workers_ > 1 ? 0 : spec.tile_bytes},
+      response_(arena.take<float>(spec_.fft().height * spec_.fft().row_floats())),
+      tiles_(arena, spec_.fft(), workers_) {
   if (backend_ != nullptr) load_response();
 }
 
@@ -107,11 +111,12 @@ void PhaseFilter::load_response() const {
   const bool is_cut = spec_.kernel.fresnel_area > 0;
   const std::vector<float> values = (is_cut ? taps_of : response_of)(spec_.kernel, spec_.fft());
   const Index bytes = response_.count * bytes_of<float>;
-  backend_->copy({is_cut ? packed_.data : response_.data, values.data(), bytes});
-  if (is_cut) {
-    fft_->forward(packed_.data);
-    backend_->copy({response_.data, packed_.data, bytes});
-  }
+  tiles_.for_each(1, [&](Index, const FftTiles::Tile& tile) {
+    backend_->copy({is_cut ? tile.packed.data : response_.data, values.data(), bytes});
+    if (!is_cut) return;
+    tile.fft->forward(tile.packed.data);
+    backend_->copy({response_.data, tile.packed.data, bytes});
+  });
   backend_->wait();
 }
 
@@ -119,20 +124,19 @@ void PhaseFilter::apply(View<const float> projections, Index first_row, View<flo
   const FftShape fft = spec_.fft();
   const Index margin = spec_.kernel.margin();
   const View<const float> response = response_.view({1, fft.height, fft.row_floats()});
-  for (Range rest{0, out.shape.planes}; !rest.empty();) {
-    const Range some = rest.piece(0, 2 * fft.count);
-    const auto packed = packed_.view({ceil_div(some.size(), 2), fft.height, fft.row_floats()});
+  tiles_.for_each(ceil_div(out.shape.planes, 2 * fft.count), [&](Index number, const FftTiles::Tile& tile) {
+    const Range some = Range{0, out.shape.planes}.piece(number, 2 * fft.count);
+    const auto packed = tile.packed.view({ceil_div(some.size(), 2), fft.height, fft.row_floats()});
     backend_->map({PackImages{packed, projections.planes(some), narrow<int>(margin - first_row), narrow<int>(margin)}});
-    fft_->forward(packed.data);
+    tile.fft->forward(packed.data);
     backend_->map({Multiply{packed, response}});  // It is real and even, so the two projections stay apart.
-    fft_->inverse(packed.data);
+    tile.fft->inverse(packed.data);
     // Seen as sinograms, the pairs are neighbouring rows, as Unpack expects.
     const View<float> kept =
         packed.rows(Range{0, out.shape.rows}.shifted(margin)).columns({2 * margin, fft.row_floats()});
     backend_->map({Unpack{out.planes(some).transposed(), kept.transposed(), FftLayout::interleaved,
                           1.0F / static_cast<float>(fft.height * fft.length)}});
-    rest.begin = some.end;
-  }
+  });
 }
 
 Step PhaseRetrieval::bind(const StageSizes& largest, Arena& arena) const {

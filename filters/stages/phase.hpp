@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "filters/device/fft.hpp"
+#include "filters/stages/fft_tiles.hpp"
 #include "filters/stages/stage.hpp"
 
 namespace hst {
@@ -44,9 +44,10 @@ class PhaseFilter {
   void load_response() const;
 
   Backend* backend_;
-  PhaseSpec spec_;
-  Allocation<float> response_, packed_;
-  Fft* fft_;
+  Index workers_;
+  PhaseSpec spec_;  // For one worker.
+  Allocation<float> response_;
+  FftTiles tiles_;
 };
 
 class PhaseRetrieval final : public Stage {

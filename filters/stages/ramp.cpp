@@ -28,6 +28,26 @@ double window_gain(Window window, double x) {
   // clang-format on
 }
 
+// The CPU transforms 16 signals side by side.
+constexpr Index signals_a_worker = 16;
+
+Index signal_bytes(const RampSpec& spec) { return 2 * spec.length() * bytes_of<float>; }
+
+Index ramp_workers(const Machine& machine, const RampSpec& spec) {
+  const Index signals = spec.largest.planes * ceil_div(spec.largest.rows, 2);
+  return FftTiles::workers_for(machine, spec.tile_bytes, signals_a_worker * signal_bytes(spec),
+                               signals / signals_a_worker);
+}
+
+RampSpec share_of(RampSpec spec, Index workers) {
+  // A thread's tile is small enough for its own cache, and large enough to outweigh the calls.
+  const Index unit = signals_a_worker * signal_bytes(spec);
+  if (workers > 1) spec.tile_bytes = std::max<Index>(std::min(spec.tile_bytes / workers, 256 * kib) / unit, 1) * unit;
+  if (spec.layout == FftLayout::planar && spec.length() % 2 != 0)
+    throw UsageError(concat("the planar layout without padding needs an even row length, not ", spec.length()));
+  return spec;
+}
+
 }  // namespace
 
 std::vector<double> ramp_response(Index length, Window window, double cutoff) {
@@ -47,7 +67,7 @@ std::vector<double> ramp_response(Index length, Window window, double cutoff) {
 }
 
 Shape RampSpec::tile() const {
-  const Index room = std::max<Index>(tile_bytes / (2 * length() * bytes_of<float>), 1);
+  const Index room = std::max<Index>(tile_bytes / signal_bytes(*this), 1);
   const auto even_share = [](Index total, Index most) { return ceil_div(total, ceil_div(total, most)); };
   const Index pairs = even_share(ceil_div(largest.rows, 2), room);
   return {even_share(largest.planes, room / pairs), 2 * pairs, largest.columns};
@@ -58,14 +78,13 @@ FftShape RampSpec::fft() const {
   return layout == FftLayout::planar ? FftShape{rows, 1, length(), true} : FftShape{rows / 2, 1, length(), false};
 }
 
-RampFilter::RampFilter(Arena& arena, const RampSpec& spec) : backend_(arena.backend()), spec_(spec) {
-  const FftShape fft = spec.fft();
-  if (fft.real && fft.length % 2 != 0)
-    throw UsageError(concat("the planar layout without padding needs an even row length, not ", fft.length));
-  response_ = arena.take<float>(fft.row_floats());
-  if (backend_ != nullptr) set_response(ramp_response(fft.length, spec.window, spec.cutoff));
-  packed_ = arena.take_zeros<float>(fft.floats());  // A short tile transforms the rest too, and ignores it.
-  fft_ = arena.plan_fft(fft);
+RampFilter::RampFilter(Arena& arena, const RampSpec& spec)
+    : backend_(arena.backend()),
+      workers_(ramp_workers(arena.machine(), spec)),
+      spec_(share_of(spec, workers_)),
+      response_(arena.take<float>(spec_.fft().row_floats())),
+      tiles_(arena, spec_.fft(), workers_) {
+  if (backend_ != nullptr) set_response(ramp_response(spec.length(), spec.window, spec.cutoff));
 }
 
 void RampFilter::set_response(const std::vector<double>& gains) const {
@@ -83,21 +102,21 @@ void RampFilter::apply(View<float> sinograms, const float* row_weights) const {
   const FftShape fft = spec_.fft();
   const View<const float> response{response_.data, {}, 0, 0};
   const Range all_planes{0, sinograms.shape.planes}, all_rows{0, sinograms.shape.rows};
-  for (Index i = 0; i < ceil_div(all_planes.size(), tile.planes); ++i)
-    for (Index j = 0; j < ceil_div(all_rows.size(), tile.rows); ++j) {
-      const Range rows = all_rows.piece(j, tile.rows);
-      const View<float> part = sinograms.planes(all_planes.piece(i, tile.planes)).rows(rows);
-      const Index pairs = ceil_div(rows.size(), 2);
-      const auto spectra = packed_.view({part.shape.planes, fft.real ? 2 * pairs : pairs, fft.row_floats()});
-      const View<float> packed = spectra.columns({0, fft.real ? fft.length : 2 * fft.length});
+  const Index down = ceil_div(all_rows.size(), tile.rows);
+  tiles_.for_each(ceil_div(all_planes.size(), tile.planes) * down, [&](Index number, const FftTiles::Tile& own) {
+    const Range rows = all_rows.piece(number % down, tile.rows);
+    const View<float> part = sinograms.planes(all_planes.piece(number / down, tile.planes)).rows(rows);
+    const Index pairs = ceil_div(rows.size(), 2);
+    const auto spectra = own.packed.view({part.shape.planes, fft.real ? 2 * pairs : pairs, fft.row_floats()});
+    const View<float> packed = spectra.columns({0, fft.real ? fft.length : 2 * fft.length});
 
-      backend_->map({Pack{packed, part, spec_.layout, spec_.padding}});
-      fft_->forward(packed.data);
-      backend_->map({Multiply{spectra, response}});
-      fft_->inverse(packed.data);
-      const float* weights = row_weights != nullptr ? row_weights + rows.begin : nullptr;
-      backend_->map({Unpack{part, packed, spec_.layout, 1.0F / fft.length, weights}});
-    }
+    backend_->map({Pack{packed, part, spec_.layout, spec_.padding}});
+    own.fft->forward(packed.data);
+    backend_->map({Multiply{spectra, response}});
+    own.fft->inverse(packed.data);
+    const float* weights = row_weights != nullptr ? row_weights + rows.begin : nullptr;
+    backend_->map({Unpack{part, packed, spec_.layout, 1.0F / fft.length, weights}});
+  });
 }
 
 }  // namespace hst

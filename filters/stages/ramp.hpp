@@ -4,8 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "filters/device/arena.hpp"
-#include "filters/device/fft.hpp"
+#include "filters/stages/fft_tiles.hpp"
 #include "hst/choices.hpp"
 
 namespace hst {
@@ -19,7 +18,7 @@ struct RampSpec {
   double cutoff = 1;
   Padding padding = Padding::edge;
   FftLayout layout = FftLayout::interleaved;
-  Index tile_bytes = 16 * mib;  // Rows pass through a buffer of about this size, so that they stay in the cache.
+  Index tile_bytes = 16 * mib;  // Rows pass through buffers of about this size in all, so that they stay in the cache.
 
   Index length() const { return padding == Padding::none ? largest.columns : fast_fft_length(2 * largest.columns); }
   Shape tile() const;
@@ -41,10 +40,10 @@ class RampFilter {
 
  private:
   Backend* backend_;
-  RampSpec spec_;
+  Index workers_;
+  RampSpec spec_;  // For one worker.
   Allocation<float> response_;
-  Allocation<float> packed_;
-  Fft* fft_;
+  FftTiles tiles_;
 };
 
 }  // namespace hst

@@ -50,6 +50,10 @@ void File::read_at(Index offset, std::span<std::byte> bytes) const {
   }
 }
 
+void File::expect_reads(Range bytes) const {
+  if (!bytes.empty()) ::posix_fadvise(descriptor_, bytes.begin, bytes.size(), POSIX_FADV_WILLNEED);
+}
+
 void File::write_at(Index offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t moved = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "hst/error.hpp"
+#include "hst/index.hpp"
 
 namespace hst {
 
@@ -39,6 +40,8 @@ class File {
 
   // Fills all of `bytes`; a file that ends before is reported as truncated.
   void read_at(Index offset, std::span<std::byte> bytes) const;
+  // A hint, so that the disk is read in large pieces.
+  void expect_reads(Range bytes) const;
   void write_at(Index offset, std::span<const std::byte> bytes) const;
   void resize(Index bytes) const;
   void sync() const;

@@ -73,6 +73,7 @@ std::string report_text(const Report& report, const std::string& scan, const std
     json["scaling_factor"] = volume.scale->factor;
     json["offset"] = volume.scale->offset;
   }
+  if (volume.tolerance) json["tolerance"] = *volume.tolerance;
   if (volume.series) json["series"] = series_json(*volume.series);
   if (volume.slice_axis) json["slice_axis"] = axis_json(*volume.slice_axis);
   if (!volume.sweep.empty()) json["sweep"] = volume.sweep;

@@ -2,51 +2,23 @@
 
 #include <blosc.h>
 #include <libdeflate.h>
-#include <lz4.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <new>
 
-#include "hst/error.hpp"
+#include "io/codecs/block_layout.hpp"
+#include "io/codecs/decoding.hpp"
 #include "io/codecs/shuffle.hpp"
 
 namespace hst {
 namespace {
 
+using decoding::Cursor;
+using decoding::require;
+
 constexpr Index checksum_bytes = 4;
-constexpr unsigned bitshuffle_plain = 0, bitshuffle_lz4 = 2, bitshuffle_zstd = 3;
-
-void require(bool holds, const char* otherwise = "it does not decode to the size of a chunk") {
-  if (!holds) throw Error(otherwise);
-}
-
-// Takes bytes off the front of the input, and never more than it has.
-struct Cursor {
-  ConstBytes rest;
-
-  ConstBytes take(std::uint64_t count) {
-    require(count <= rest.size(), "it ends too early");
-    const ConstBytes taken = rest.first(count);
-    rest = rest.subspan(count);
-    return taken;
-  }
-  std::uint64_t big_endian(int bytes) {
-    std::uint64_t value = 0;
-    for (const std::byte byte : take(bytes)) value = value << 8 | std::to_integer<unsigned>(byte);
-    return value;
-  }
-};
-
-void copy_bytes(ConstBytes in, Bytes out) {
-  require(in.size() == out.size());
-  std::copy(in.begin(), in.end(), out.begin());
-}
-
-unsigned parameter(const ChunkFilter& filter, std::size_t position) {
-  return position < filter.parameters.size() ? filter.parameters[position] : 0;
-}
 
 void decode_deflate(const ChunkFilter&, ConstBytes in, Bytes out, Scratch& scratch) {
   if (!scratch.deflate) scratch.deflate = {libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
@@ -57,10 +29,7 @@ void decode_deflate(const ChunkFilter&, ConstBytes in, Bytes out, Scratch& scrat
 }
 
 void decode_zstd(const ChunkFilter&, ConstBytes in, Bytes out, Scratch& scratch) {
-  if (!scratch.zstd) scratch.zstd = {ZSTD_createDCtx(), ZSTD_freeDCtx};
-  if (!scratch.zstd) throw std::bad_alloc();
-  require(ZSTD_decompressDCtx(scratch.zstd.get(), out.data(), out.size(), in.data(), in.size()) == out.size(),
-          "its Zstandard frame is broken");
+  decoding::decode_zstd_frame(in, out, scratch);
 }
 
 void decode_blosc(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
@@ -70,69 +39,8 @@ void decode_blosc(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
           "its Blosc data is broken");
 }
 
-void decode_lz4_block(ConstBytes in, Bytes out) {
-  require(LZ4_decompress_safe(reinterpret_cast<const char*>(in.data()), reinterpret_cast<char*>(out.data()),
-                              narrow<int>(std::ssize(in)), narrow<int>(std::ssize(out))) == std::ssize(out),
-          "an LZ4 block is broken");
-}
-
-// Returns the size of a block.
-Index read_block_header(Cursor& cursor, Bytes out) {
-  require(cursor.big_endian(8) == out.size());
-  return static_cast<Index>(cursor.big_endian(4));
-}
-
-// Whether the first bytes of `rest`, which is the end of `whole`, hold any of those wanted.
-bool is_wanted(Range wanted, Bytes whole, Bytes rest, Index bytes) {
-  return !Range{0, bytes}.shifted(std::ssize(whole) - std::ssize(rest)).within(wanted).empty();
-}
-
-void decode_some_lz4(ConstBytes in, Bytes out, Range wanted) {
-  const Bytes whole = out;
-  Cursor cursor{in};
-  const Index block_bytes = read_block_header(cursor, out);
-  require(block_bytes > 0, "its block size is 0");
-  while (!out.empty()) {
-    const Bytes block = out.first(std::min(block_bytes, std::ssize(out)));
-    const ConstBytes stored = cursor.take(cursor.big_endian(4));
-    if (is_wanted(wanted, whole, out, std::ssize(block)))
-      stored.size() == block.size() ? copy_bytes(stored, block) : decode_lz4_block(stored, block);
-    out = out.subspan(block.size());
-  }
-}
-
-void decode_lz4(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
-  decode_some_lz4(in, out, {0, std::ssize(out)});
-}
-
-void decode_some_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Range wanted, Scratch& scratch) {
-  const Bytes whole = out;
-  const Index element_bytes = parameter(filter, 2);
-  const unsigned codec = parameter(filter, 4);
-  require(element_bytes > 0 && std::ssize(out) % element_bytes == 0, "its element size is wrong");
-  Cursor cursor{in};
-  Index block_elements =
-      codec == bitshuffle_plain ? parameter(filter, 3) : read_block_header(cursor, out) / element_bytes;
-  if (block_elements == 0) block_elements = std::max<Index>(128, 8192 / element_bytes / 8 * 8);
-  require(block_elements % 8 == 0, "its block size is no multiple of 8");
-
-  while (std::ssize(out) >= 8 * element_bytes) {
-    const Index bytes = std::min(block_elements, std::ssize(out) / element_bytes / 8 * 8) * element_bytes;
-    ConstBytes bits = cursor.take(codec == bitshuffle_plain ? bytes : cursor.big_endian(4));
-    const bool decodes = is_wanted(wanted, whole, out, bytes);
-    if (decodes && codec != bitshuffle_plain) {
-      const Bytes block = scratch.block.get(bytes);
-      codec == bitshuffle_lz4 ? decode_lz4_block(bits, block) : decode_zstd(filter, bits, block, scratch);
-      bits = block;
-    }
-    if (decodes) unshuffle_bits(bits, element_bytes, out.first(bytes), scratch.block_planes);
-    out = out.subspan(bytes);
-  }
-  copy_bytes(cursor.take(out.size()), out);
-}
-
-void decode_bitshuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Scratch& scratch) {
-  decode_some_bitshuffle(filter, in, out, {0, std::ssize(out)}, scratch);
+void decode_all_blocks(const ChunkFilter& filter, ConstBytes in, Bytes out, Scratch& scratch) {
+  decode_some_blocks(filter, in, out, {0, std::ssize(out)}, scratch);
 }
 
 void decode_lzf(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
@@ -167,7 +75,7 @@ void decode_lzf(const ChunkFilter&, ConstBytes in, Bytes out, Scratch&) {
 
 void decode_shuffle(const ChunkFilter& filter, ConstBytes in, Bytes out, Scratch&) {
   require(in.size() == out.size());
-  unshuffle_bytes(in, std::max(parameter(filter, 0), 1U), out);
+  unshuffle_bytes(in, std::max(filter.parameter(0), 1U), out);
 }
 
 std::uint32_t fletcher32(ConstBytes bytes) {
@@ -213,8 +121,8 @@ constexpr Codec codecs[] = {{ChunkFilter::deflate, "deflate", decode_deflate},
                             {ChunkFilter::fletcher32, "Fletcher-32", nullptr},
                             {ChunkFilter::lzf, "LZF", decode_lzf},
                             {ChunkFilter::blosc, "Blosc", decode_blosc},
-                            {ChunkFilter::lz4, "LZ4", decode_lz4},
-                            {ChunkFilter::bitshuffle, "bitshuffle", decode_bitshuffle},
+                            {ChunkFilter::lz4, "LZ4", decode_all_blocks},
+                            {ChunkFilter::bitshuffle, "bitshuffle", decode_all_blocks},
                             {ChunkFilter::zstd, "Zstandard", decode_zstd}};
 
 const Codec* find_codec(int id) {
@@ -224,7 +132,7 @@ const Codec* find_codec(int id) {
 }
 
 bool compresses(const ChunkFilter& filter) {
-  if (filter.id == ChunkFilter::bitshuffle) return parameter(filter, 4) != bitshuffle_plain;
+  if (filter.id == ChunkFilter::bitshuffle) return filter.inner() != ChunkFilter::Inner::none;
   return filter.id != ChunkFilter::shuffle && filter.id != ChunkFilter::fletcher32;
 }
 
@@ -259,18 +167,25 @@ ConstBytes undo_filters(const FilterPipeline& pipeline, std::uint32_t skipped, C
 
 }  // namespace
 
+void decoding::decode_zstd_frame(ConstBytes in, Bytes out, Scratch& scratch) {
+  if (!scratch.zstd) scratch.zstd = {ZSTD_createDCtx(), ZSTD_freeDCtx};
+  if (!scratch.zstd) throw std::bad_alloc();
+  require(ZSTD_decompressDCtx(scratch.zstd.get(), out.data(), out.size(), in.data(), in.size()) == out.size(),
+          "its Zstandard frame is broken");
+}
+
 std::string ChunkFilter::name() const {
   const Codec* const codec = find_codec(id);
   if (codec == nullptr) return concat("filter ", id, stored_name.empty() ? "" : " (" + stored_name + ")");
   if (id != bitshuffle || !compresses(*this)) return codec->name;
-  return concat(codec->name, parameter(*this, 4) == bitshuffle_lz4 ? " with LZ4" : " with Zstandard");
+  return concat(codec->name, inner() == Inner::lz4 ? " with LZ4" : " with Zstandard");
 }
 
 bool can_decode(const FilterPipeline& pipeline) {
   const auto is_known = [](const ChunkFilter& filter) {
-    const unsigned codec = filter.id == ChunkFilter::bitshuffle ? parameter(filter, 4) : bitshuffle_plain;
+    using Inner = ChunkFilter::Inner;
     return find_codec(filter.id) != nullptr &&
-           (codec == bitshuffle_plain || codec == bitshuffle_lz4 || codec == bitshuffle_zstd);
+           (filter.inner() == Inner::none || filter.inner() == Inner::lz4 || filter.inner() == Inner::zstd);
   };
   // Between two compressors the size is unknown. A chunk's mask has 32 bits.
   return std::ranges::all_of(pipeline, is_known) && std::ranges::count_if(pipeline, compresses) <= 1 &&
@@ -284,7 +199,7 @@ bool decodes_in_parts(const FilterPipeline& pipeline) {
 void decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Bytes out,
                   Scratch& scratch) {
   const ConstBytes result = undo_filters(pipeline, skipped, stored, std::ssize(out), out, scratch);
-  if (result.data() != out.data()) copy_bytes(result, out);
+  if (result.data() != out.data()) decoding::copy_bytes(result, out);
 }
 
 ConstBytes decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, ConstBytes stored, Index chunk_bytes,
@@ -292,10 +207,7 @@ ConstBytes decode_chunk(const FilterPipeline& pipeline, std::uint32_t skipped, C
   if (!decodes_in_parts(pipeline) || skipped != 0)
     return undo_filters(pipeline, skipped, stored, chunk_bytes, {}, scratch);
   const Bytes out = scratch.decoded.get(chunk_bytes);
-  if (pipeline[0].id == ChunkFilter::lz4)
-    decode_some_lz4(stored, out, wanted);
-  else
-    decode_some_bitshuffle(pipeline[0], stored, out, wanted, scratch);
+  decode_some_blocks(pipeline[0], stored, out, wanted, scratch);
   return out;
 }
 

@@ -22,11 +22,16 @@ struct ChunkFilter {
     zstd = 32015
   };
 
+  // What bitshuffle compresses its blocks with.
+  enum class Inner : unsigned { none = 0, lz4 = 2, zstd = 3 };
+
   int id = 0;
   std::vector<unsigned> parameters;
   std::string stored_name;
 
   std::string name() const;
+  unsigned parameter(std::size_t position) const { return position < parameters.size() ? parameters[position] : 0; }
+  Inner inner() const { return id == bitshuffle ? Inner{parameter(4)} : Inner::none; }
 };
 
 // In the order in which they were applied.

@@ -84,7 +84,7 @@ void tell_what_is_taken(const OutputRequest& request, const Settings& settled, c
   const Settings& asked = *request.asked;
   std::string flags;
   for (const char* name :
-       {"center", "tilt", "roll", "rotation", "pitch", "range", "strength", "hardening", "stitch-offsets"})
+       {"center", "tilt", "roll", "rotation", "pitch", "range", "compress", "strength", "hardening", "stitch-offsets"})
     if (const Setting& setting = find_setting(name); setting.get(settled) != setting.get(asked))
       flags += concat(" --", name, ' ', setting.get(settled));
   if (!flags.empty()) observer.note(concat("as in the run that began ", request.name, ':', flags));

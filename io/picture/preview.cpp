@@ -62,20 +62,33 @@ void PreviewSink::write(Index slice, Range rows, std::span<const std::byte> samp
       keep(slice, row, samples.subspan((row - rows.begin) * volume_.row_bytes(), volume_.row_bytes()));
 }
 
+void PreviewSink::write_blocks(Index level, Index slice, Index first_block, Streams streams) {
+  output_.write_blocks(level, slice, first_block, streams);
+  if (level > 0 || draws_sheet() || !needs(slice, 0)) return;
+  was_seen_[slice] = 1;
+  const BlockGrid grid = blocks_in(volume_, delivery().blocks.value());
+  read_back(slice, grid.rows_ended_by({first_block, first_block + std::ssize(streams)}));
+}
+
+void PreviewSink::read_back(Index slice, Range rows) {
+  const Index row_bytes = volume_.row_bytes();
+  const Index band = blocks_in(volume_, delivery().blocks.value_or(BlockForm::tiles)).block_rows;
+  std::vector<std::byte> samples;
+  for (Index number = 0; number < ceil_div(rows.size(), band); ++number) {
+    const Range some = rows.piece(number, band);
+    samples.resize(some.size() * row_bytes);
+    output_.read(slice, some, samples);
+    for (Index row = some.begin; row < some.end; ++row)
+      keep(slice, row, std::span(samples).subspan((row - some.begin) * row_bytes, row_bytes));
+  }
+}
+
 // The slices that an earlier run made.
 void PreviewSink::read_the_rest(const Observer& observer) {
-  const Index band = ceil_div(4 * mib, volume_.row_bytes()), row_bytes = volume_.row_bytes();
-  std::vector<std::byte> samples;
   for (Index slice = 0; slice < volume_.shape.planes; ++slice) {
     if (std::exchange(was_seen_[slice], 1) != 0 || !needs(slice, 0)) continue;
     observer.throw_if_stopped();
-    for (Index first = 0; first < volume_.shape.rows; first += band) {
-      const Range rows = Range{first, first + band}.within({0, volume_.shape.rows});
-      samples.resize(rows.size() * row_bytes);
-      output_.read(slice, rows, samples);
-      for (Index row = rows.begin; row < rows.end; ++row)
-        keep(slice, row, std::span(samples).subspan((row - first) * row_bytes, row_bytes));
-    }
+    read_back(slice, {0, volume_.shape.rows});
   }
 }
 

@@ -1,6 +1,5 @@
 """Running the commands, a scan with a known answer, and readers of the outputs that share no code with hst."""
 
-import itertools
 import json
 import os
 import struct
@@ -11,6 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import tifffile
+from zarr_reader import read_attributes, read_zarr_level
 
 BIN = Path(os.environ.get("HST_BIN") or Path(__file__).parents[2] / "build/bin").resolve()
 DEVICE = os.environ.get("HST_DEVICE", "cpu")
@@ -21,6 +21,14 @@ CENTER = ("--center", 63.5)
 
 # One output of each kind, with the options that it needs.
 OUTPUTS = {"out.h5": (), "parts.h5": ("--parts", 3), "out.tif": (), "out/": (), "out.zarr": ()}
+LOSSLESS, SHARDS = ("--compress", "lossless"), ("--zarr-version", "0.5")
+COMPRESSED_OUTPUTS = {
+    "small.h5": LOSSLESS,
+    "small.tif": LOSSLESS,
+    "small/": LOSSLESS,
+    "small.zarr": LOSSLESS,
+    "shards.zarr": (*LOSSLESS, *SHARDS),
+}
 
 
 def call(program, *arguments):
@@ -89,17 +97,6 @@ def assert_shows_disc(volume, mu=MU):
     assert np.sqrt(np.mean(volume[:, air].astype("f8") ** 2)) < 0.02 * np.max(mu)
 
 
-def read_zarr_level(folder):
-    meta = json.loads((Path(folder) / ".zarray").read_text())
-    assert (meta["compressor"], meta["order"], meta["dimension_separator"]) == (None, "C", "/")
-    grid = [-(-size // chunk) for size, chunk in zip(meta["shape"], meta["chunks"])]
-    padded = np.empty(np.multiply(grid, meta["chunks"]), meta["dtype"])
-    for key in itertools.product(*map(range, grid)):
-        place = tuple(slice(k * chunk, (k + 1) * chunk) for k, chunk in zip(key, meta["chunks"]))
-        padded[place] = np.fromfile(Path(folder, *map(str, key)), meta["dtype"]).reshape(meta["chunks"])
-    return padded[tuple(map(slice, meta["shape"]))]
-
-
 def read_volume(name):
     if name.endswith(".zarr"):
         return read_zarr_level(Path(name, "0"))
@@ -114,7 +111,7 @@ def read_volume(name):
 def read_record(name):
     """What an output says of how it was made."""
     if name.endswith(".zarr"):
-        return json.loads(Path(name, ".zattrs").read_text())["hst"]
+        return read_attributes(name)["hst"]
     if name.endswith(("/", ".tif")):
         with tifffile.TiffFile(min(Path(name).glob("slice_*.tif")) if name.endswith("/") else name) as file:
             return json.loads(file.pages[0].tags["DocumentName"].value)

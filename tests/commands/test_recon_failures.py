@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from support import (
     CENTER,
+    COMPRESSED_OUTPUTS,
     DEVICE,
     MU,
     OUTPUTS,
@@ -29,6 +30,8 @@ from support import (
     recon,
     write_scan,
 )
+
+ALL_OUTPUTS = OUTPUTS | COMPRESSED_OUTPUTS
 
 
 def is_stopped(process):
@@ -53,7 +56,7 @@ class LongRun:
         assert_shows_disc(self.volume, mu)
 
     def into(self, name, *more):
-        return (*self.arguments, "-o", name, *OUTPUTS[name], *more)
+        return (*self.arguments, "-o", name, *ALL_OUTPUTS[name], *more)
 
     @contextlib.contextmanager
     def paused(self, name, *more):
@@ -107,7 +110,7 @@ def test_no_room_for_the_first_or_the_last_byte(scan, name):
         assert_refused("hst-recon", *arguments, saying=[name, "File too large"], status=1, preexec_fn=cap)
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.parametrize("name", ALL_OUTPUTS)
 def test_room_runs_out_midway(long_run, name):
     with long_run.paused(name) as process:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
@@ -169,7 +172,7 @@ def test_run_without_resume_starts_afresh_and_says_so(long_run):
     assert np.array_equal(read_volume("out.h5"), long_run.volume) and os.listdir() == ["out.h5"]
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
+@pytest.mark.parametrize("name", ALL_OUTPUTS)
 def test_kills_at_random_moments(device_run, name):
     chance = random.Random(name)
     for number in range(int(os.environ.get("HST_KILLS", "2"))):

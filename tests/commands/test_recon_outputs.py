@@ -21,10 +21,10 @@ from support import (
     read_png,
     read_record,
     read_volume,
-    read_zarr_level,
     recon,
     write_scan,
 )
+from zarr_reader import read_zarr_level
 
 RISING = MU * (0.7 + 0.02 * np.arange(17))
 

@@ -14,6 +14,7 @@ import pytest
 from support import (
     BIN,
     CENTER,
+    COMPRESSED_OUTPUTS,
     DEVICE,
     MU,
     assert_one_error,
@@ -145,10 +146,10 @@ def test_build_without_mpi_refuses_to_be_one_of_several(scan, variable):
 
 
 @needs_mpi
-@pytest.mark.parametrize("name", ["out.h5", "out/", "out.zarr"])
+@pytest.mark.parametrize("name", ["out.h5", "out/", "out.zarr", "small.h5", "small/", "small.zarr", "shards.zarr"])
 def test_ranks_publish_the_volume_of_one(tall, name):
     scan, expected, folder = tall
-    done = ranks(3, scan, "-o", name, "--report", "out.json", "--preview", "out.png")
+    done = ranks(3, scan, "-o", name, *COMPRESSED_OUTPUTS.get(name, ()), "--report", "out.json", "--preview", "out.png")
     assert_same(read_volume(name), expected)
     assert len(done.stdout.splitlines()) == 1 and done.stderr.count("axis found") == 1
     report, single = (json.loads(path.read_text()) for path in (Path("out.json"), folder / "one.json"))

@@ -9,7 +9,8 @@ import pytest
 import tifffile
 from discs import chords, frames, reported, save, volume_of
 from stated import store
-from support import MU, read_png, read_record, read_volume, read_zarr_level, recon
+from support import MU, read_png, read_record, read_volume, recon
+from zarr_reader import read_zarr_level
 
 ANGLES = np.arange(0, 540, 4.0)
 SERIES = ("--center", 31.5, "--series", 180, "--pixel-size", 2)

@@ -111,6 +111,24 @@ TEST_CASE("upright backprojection is precise far from the axis of a wide detecto
   check_all_methods({{13, slices, 8000}, random_angles(random, 13), corner, stack({4100.3}, slices, 0)}, true);
 }
 
+TEST_CASE("neighbouring angles, which share a sparse product, up to the widest gap between them") {
+  const Index slices = GENERATE(17, 70, 135);
+  const double gap = GENERATE(0.05, -2.0, 2.0);
+  std::mt19937 random(slices);
+  Problem problem = upright_problem(random, slices, 50, slices == 17 ? 301 : 40);
+  if (slices == 70)
+    problem = {{61, slices, 4000},
+               random_angles(random, 61),
+               Grid::centred(4400).part({4200, 4250}, {150, 190}),
+               stack({1980.3}, slices, 0)};
+  // A tile is widest at 56 degrees, and a patch at 45.
+  for (std::size_t k = 1; k < problem.angles.size(); k += 2) {
+    if (k % 3 == 0) problem.angles[k - 1] = (k % 4 == 1 ? 45 : 56.9) + 90.0 * random_between(random, 0, 3);
+    problem.angles[k] = problem.angles[k - 1] + gap * 0.9999;
+  }
+  check_all_methods(problem, true);
+}
+
 TEST_CASE("more projections than a texture has layers, or a tensor launch takes") {
   std::mt19937 random(6);
   check_all_methods({{4101, 1, 9}, random_angles(random, 4101), Grid::centred(7), stack({4.2}, 1, 0)}, true);

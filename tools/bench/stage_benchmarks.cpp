@@ -69,7 +69,7 @@ void ramp(Bench& bench, const std::string& name, FftLayout layout) {
   const View<float> sinograms = memory.view<float>(shape).transposed();
   const RampSpec spec{sinograms.shape, Window::ramp, 1,
                       Padding::zero,   layout,       tile_bytes(bench, RampFilter::gpu_tile_bytes)};
-  Arena arena(bench.backend());
+  Arena arena(bench.backend(), bench.threads());
   const RampFilter filter(arena, spec);
   filter.apply(sinograms);
   const auto got = bench.backend().download(memory.as<float>(), shape.columns);
@@ -108,7 +108,7 @@ void paganin(Bench& bench) {
   for (Index u = 0; u < shape.columns; ++u) wave[u] = static_cast<float>(std::cos(2 * pi * frequency * u));
   const Buffer row = backend.upload(wave), in = backend.allocate(shape.size() * 4), out = backend.allocate(in.bytes());
   backend.map({CopyValues{in.view<float>(shape), {row.as<float>(), shape, 0, 0}}});
-  Arena arena(backend);
+  Arena arena(backend, bench.threads());
   const PhaseFilter filter(arena, {{length}, shape, tile_bytes(bench, PhaseRetrieval::gpu_tile_bytes)});
   const auto work = [&] { filter.apply(in.view<float>(shape), 0, out.view<float>(shape)); };
   work();

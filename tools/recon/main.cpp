@@ -19,6 +19,8 @@ std::string summary(const Report& report) {
   std::string text = volume.series ? concat(count_text(volume.volumes(), "volume"), " of ") : "";
   text += concat(volume.slices_a_volume(), " x ", volume.shape.rows, " x ", volume.shape.columns, ' ',
                  name_of(volume.type), " in ", volume.units);
+  if (volume.tolerance)
+    text += *volume.tolerance > 0 ? concat(", compressed within ", *volume.tolerance) : ", compressed without loss";
   if (volume.settings && volume.settings->stitch)
     text += ", --stitch-offsets " + find_setting("stitch-offsets").get(*volume.settings);
   else if (const std::string axis = axis_text(report); !axis.empty())

@@ -57,6 +57,7 @@ def sanitizer_tasks(programs: Path) -> list[Task]:
             ("filters", "filters", [filters]),
             ("median", "filters", ["[median]"]),
             ("engine", "engine", engine),
+            ("codecs", "io", ["[device]"]),
         ):
             tasks.append(catch2(f"{tool}/{name}", programs / f"test-{layer}", "cuda", *selection, wrapper=wrapper))
     return tasks
@@ -84,6 +85,7 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
     for layout, programs in builds.items():
         for layer, devices in ("engine", ("cuda", "cpu")), ("filters", ("cuda", "cpu")), ("io", ("cpu",)):
             tasks += [catch2(f"{layer}/{device}/{layout}", programs / f"test-{layer}", device) for device in devices]
+    tasks.append(catch2("codecs/cuda", first / "test-io", "cuda", "[device]"))
     tasks.append(pytest("full-device", first, "cuda", "nightly/test_full_device.py"))
     tasks[-1].alone = True
     return tasks

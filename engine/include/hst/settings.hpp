@@ -76,6 +76,12 @@ struct StitchOffset {
   std::optional<double> center;
 };
 
+// Values are rounded by up to `tolerance`, in the volume's units, and then deflated.
+struct OutputCompression {
+  double tolerance = 0;
+  bool below_noise = false;  // hst then finds the tolerance.
+};
+
 enum class HalfAcquisition { automatic, on, off, blend };
 enum class Normalize { automatic, none, monitor, air };
 enum class Positive { automatic, on, off };
@@ -83,6 +89,7 @@ enum class Outcome { volume, projections };
 enum class Repair { on, off };
 enum class Rotation { automatic, forward, reverse };
 enum class Units { automatic, pixel, cm };
+enum class ZarrVersion { v0_4, v0_5 };
 
 // The layout that this build uses unless told otherwise: the CMake option HST_FILTER2 picks it.
 FftLayout default_fft_layout();
@@ -153,6 +160,9 @@ struct Settings {
   std::optional<double> ctf, sample_diameter, mask;
   double rotate_deg = 0;
   Outcome product = Outcome::volume;
+
+  std::optional<OutputCompression> compress;
+  ZarrVersion zarr_version = ZarrVersion::v0_4;
 };
 
 }  // namespace hst

@@ -13,6 +13,8 @@
 
 namespace hst {
 
+class DeliverySink;
+
 // value = stored * factor + offset
 struct IntegerScale {
   double factor = 1, offset = 0;
@@ -37,6 +39,7 @@ struct VolumeInfo {
   std::optional<TimeAxis> series;
   std::optional<RowAxis> slice_axis;  // The scan's row axis, with a value for each slice.
   std::optional<ScanInfo> scan;       // If the planes are cleaned projections: the scan that they make.
+  std::optional<double> tolerance;    // Of a volume that is to be compressed: the most that rounding moves a value.
 
   Index volumes() const { return series ? std::ssize(series->angles_deg) : 1; }
   Index slices_a_volume() const { return shape.planes / volumes(); }
@@ -68,6 +71,9 @@ class Sink {
 
   // After begin(): where a long solve may keep its state, for a later run of the same volume. It need not exist yet.
   virtual std::string checkpoint_folder() const { return {}; }
+
+  // After begin(), for hst's own outputs: the side that takes what a device has deflated or averaged.
+  virtual DeliverySink* delivery_sink() { return nullptr; }
 };
 
 }  // namespace hst

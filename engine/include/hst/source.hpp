@@ -12,6 +12,8 @@
 
 namespace hst {
 
+class BlockDecoder;
+
 // Larger scans are refused.
 inline constexpr Index max_detector_side = 65536, max_projections = 10'000'000;
 
@@ -51,7 +53,7 @@ struct ScanInfo {
   } monitor;
   // Pixels that the scan or the user marks as bad, as row * columns + column, ascending.
   std::vector<Index> bad_pixels;
-  // A block is fetched whole, but only the rows wanted are decoded, so one look at a few rows of each is cheap.
+  // Only the rows wanted are decoded, so one look at a few rows of each block is cheap. read_coded() may succeed.
   bool decodes_rows_apart = false;
 
   // What a laboratory scanner states of its cone. A source distance here switches the cone on.
@@ -99,6 +101,13 @@ class Source {
 
   // All projections, if they lie in a GPU's memory. A GPU then copies from there, and not through read().
   virtual std::optional<AnyConstView> on_gpu() const { return std::nullopt; }
+
+  // For hst's own readers: gives the decoder the blocks that fill `out`, which is on its device, as read() would.
+  // False if these rows need the host.
+  virtual bool read_coded(std::span<const Index> /*projections*/, Range /*rows*/, const AnyView& /*out*/,
+                          BlockDecoder& /*decoder*/) const {
+    return false;
+  }
 };
 
 }  // namespace hst

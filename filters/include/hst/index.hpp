@@ -38,11 +38,11 @@ struct Range {
   constexpr bool contains(Range other) const { return other.begin >= begin && other.end <= end; }
   constexpr Range shifted(Index by) const { return {begin + by, end + by}; }
   constexpr Range widened(Index margin) const { return {begin - margin, end + margin}; }
-  constexpr Range within(Range bounds) const {
+  HST_HD constexpr Range within(Range bounds) const {
     return {clamped(begin, bounds.begin, bounds.end), clamped(end, bounds.begin, bounds.end)};
   }
   // Piece `number` of this range, when it is cut every `length` positions.
-  constexpr Range piece(Index number, Index length) const {
+  HST_HD constexpr Range piece(Index number, Index length) const {
     return Range{begin + number * length, begin + (number + 1) * length}.within(*this);
   }
   bool operator==(const Range&) const = default;

@@ -18,6 +18,17 @@ std::span<Sample> as_samples(Bytes bytes) {
   return {reinterpret_cast<Sample*>(bytes.data()), bytes.size() / sizeof(Sample)};
 }
 
+Selection selection_of(const Series& series, std::span<const Index> frames, Range rows) {
+  const StackInfo& info = series.stack->info();
+  Selection selection{.rows = {{rows.begin, rows.size(), 0}}, .columns = {0, info.shape.columns}};
+  for (Index i = 0; i < std::ssize(frames); ++i) {
+    if (!Range{0, std::ssize(series.frames)}.contains(frames[i]))
+      throw Error(concat(info.name, " has no frame ", frames[i]));
+    append(selection.planes, series.frames[frames[i]], i);
+  }
+  return selection;
+}
+
 class FileScanReader : public FileScan {
  public:
   FileScanReader(FoundScan parts, ScanInfo info, std::vector<std::string> files)
@@ -29,6 +40,19 @@ class FileScanReader : public FileScan {
   void read(std::span<const Index> projections, Range rows, Bytes out) const override {
     workspaces_.lend(
         [&](Workspace& own) { read_upright(parts_.projections.value, projections, rows, out, own.scratch); });
+  }
+
+  bool read_coded(std::span<const Index> projections, Range rows, const AnyView& out,
+                  BlockDecoder& decoder) const override {
+    if (parts_.flip_rows || parts_.flip_columns || rows.empty() || !Range{0, info_.rows}.contains(rows)) return false;
+    const Series& series = parts_.projections.value;
+    const Index size = sample_bytes(out.type);
+    const Target target{static_cast<std::byte*>(out.data), out.plane_stride * size, out.row_stride * size};
+    bool is_offered = false;
+    workspaces_.lend([&](Workspace& own) {
+      is_offered = series.stack->read_coded(selection_of(series, projections, rows), target, own.scratch, decoder);
+    });
+    return is_offered;
   }
 
   void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override {
@@ -105,12 +129,7 @@ void read_series(const Series& series, std::span<const Index> frames, Range rows
       std::ssize(out) < std::ssize(frames) * rows.size() * row_bytes)
     throw Error(concat("cannot read rows ", rows.begin, ":", rows.end, " of ", count_text(std::ssize(frames), "frame"),
                        " of ", info.name, " into ", out.size(), " bytes"));
-  Selection selection{.rows = {{rows.begin, rows.size(), 0}}, .columns = {0, info.shape.columns}};
-  for (Index i = 0; i < std::ssize(frames); ++i) {
-    if (!Range{0, std::ssize(series.frames)}.contains(frames[i]))
-      throw Error(concat(info.name, " has no frame ", frames[i]));
-    append(selection.planes, series.frames[frames[i]], i);
-  }
+  const Selection selection = selection_of(series, frames, rows);
   if (!frames.empty() && !rows.empty())
     series.stack->read(selection, {out.data(), rows.size() * row_bytes, row_bytes}, scratch);
 }

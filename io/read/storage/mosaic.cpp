@@ -48,6 +48,25 @@ class MosaicStack : public Stack {
       for (Index at = 0; at < std::ssize(filled); at += bytes) std::memcpy(&filled[at], info().fill.data(), bytes);
       for_each_row(selection, target, [&](std::byte* row) { std::memcpy(row, filled.data(), filled.size()); });
     }
+    for_each_source(selection, target, [&](const Stack& stack, const Selection& part, const Target& to) {
+      stack.read(part, to, scratch);
+    });
+  }
+
+  // Tiles that overlap would be decoded in any order.
+  bool read_coded(const Selection& selection, const Target& target, Scratch& scratch,
+                  BlockDecoder& decoder) const override {
+    bool is_offered = !has_gaps_ && in_order_ && info().decodes_rows_apart;
+    if (!is_offered) return false;
+    for_each_source(selection, target, [&](const Stack& stack, const Selection& part, const Target& to) {
+      is_offered = is_offered && stack.read_coded(part, to, scratch, decoder);
+    });
+    return is_offered;
+  }
+
+ private:
+  template <class Visit>
+  void for_each_source(const Selection& selection, const Target& target, const Visit& visit) const {
     for (const Tile& tile : tiles_near(selection.planes)) {
       const Range columns = selection.columns.within(tile.to.columns);
       Selection part{.planes = source_runs(selection.planes, tile.to.planes, tile.from.planes),
@@ -57,11 +76,10 @@ class MosaicStack : public Stack {
       if (part.rows.empty()) continue;
       const StackPtr stack = source(tile.source);
       if (!holds(stack->info(), part)) throw Error(stack->info().name + " has changed while it was being read");
-      stack->read(part, target.shifted((columns.begin - selection.columns.begin) * bytes), scratch);
+      visit(*stack, part, target.shifted((columns.begin - selection.columns.begin) * sample_bytes(info().type)));
     }
   }
 
- private:
   bool holds(const StackInfo& stored, const Selection& part) const {
     const auto below = [](const Runs& runs, Index size) {
       return std::ranges::all_of(runs, [&](const Run& run) { return run.from + run.count <= size; });

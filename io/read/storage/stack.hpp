@@ -13,6 +13,7 @@
 
 namespace hst {
 
+class BlockDecoder;
 class File;
 
 // `count` positions along one axis, which start at `from` in the stack and at `to` in the target.
@@ -91,6 +92,11 @@ class Stack {
   // Gives samples in this machine's byte order. Many threads may call it at once, each with a scratch of its own.
   // The selection lies within the shape, and leaves out the missing planes or the missing rows.
   virtual void read(const Selection& selection, const Target& target, Scratch& scratch) const = 0;
+  // As Source::read_coded(). The target is on the decoder's device.
+  virtual bool read_coded(const Selection& /*selection*/, const Target& /*target*/, Scratch& /*scratch*/,
+                          BlockDecoder& /*decoder*/) const {
+    return false;
+  }
 
  private:
   StackInfo info_;

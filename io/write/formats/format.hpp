@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/job/delivery.hpp"
 #include "hst/observer.hpp"
-#include "hst/sink.hpp"
 #include "io/base/file.hpp"
 
 namespace hst {
@@ -38,7 +38,7 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  // Disk space for all of it.
+  // Disk space for all of it. Of a compressed volume, only the least is known.
   virtual Index bytes() const = 0;
 
   virtual void create() = 0;
@@ -46,6 +46,14 @@ class Store {
 
   virtual void write(Index slice, Range rows, std::span<const std::byte> samples) const = 0;
   virtual void read(Index slice, Range rows, std::span<std::byte> samples) const = 0;
+
+  // As in DeliverySink.
+  virtual Delivery delivery() const = 0;
+  virtual void write_coarse(Index /*level*/, Index /*slice*/, Range /*rows*/, std::span<const std::byte> /*samples*/) {}
+  virtual void write_blocks(Index level, Index slice, Index first_block, DeliverySink::Streams streams) = 0;
+
+  // Before a resumed run writes.
+  virtual void drop_all_but(const std::vector<Range>& kept) const = 0;
 
   // The files without which these slices are lost.
   virtual std::vector<StoredFile> files_of(Range slices) const = 0;

@@ -8,6 +8,8 @@ Handle Writer::file(const std::string& path) const {
   check(H5Pset_file_locking(access.get(), false, true));
   // Samples start on a page, so that writes of whole pages need no read.
   check(H5Pset_alignment(access.get(), 64 * kib, 4 * kib));
+  // The index of a compressed volume is laid out in the first format.
+  check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST));
   // Closing then fails if something is still open, and is not put off to where nobody checks it.
   check(H5Pset_fclose_degree(access.get(), H5F_CLOSE_SEMI));
   return own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get()));

@@ -1,11 +1,11 @@
-// NeXus HDF5. The library lays out contiguous datasets, and the samples go straight into their place in the files.
+// NeXus HDF5. The library lays out empty datasets, and the samples or their chunks go straight into the files.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <random>
 
 #include "io/base/paths.hpp"
-#include "io/write/formats/format.hpp"
+#include "io/write/formats/chunk_index.hpp"
 #include "io/write/formats/nexus_structure.hpp"
 
 namespace hst {
@@ -65,12 +65,16 @@ bool lies_within(const Steps& steps, Index size) {
          std::max({steps.first, steps.count, steps.step}) <= size && steps.last() < size;
 }
 
-class NexusStore : public Store {
+class NexusStore : public Store, private DeflatedPlanes {
  public:
-  explicit NexusStore(StoreRequest request) : request_(std::move(request)), depth_(request_.volume.slices_a_volume()) {}
+  explicit NexusStore(StoreRequest request)
+      : DeflatedPlanes(blocks_in(request.volume, BlockForm::tiles)),
+        request_(std::move(request)),
+        depth_(request_.volume.slices_a_volume()) {}
 
   Index bytes() const override {
-    return request_.volume.shape.planes * request_.volume.slice_bytes() + 2 * std::ssize(request_.record) +
+    const Index plain = request_.volume.shape.planes * request_.volume.slice_bytes();
+    return (is_deflated() ? least_bytes(plain) : plain) + 2 * std::ssize(request_.record) +
            (std::ssize(lay_out_parts(request_)) + 1) * 32 * kib;
   }
 
@@ -100,20 +104,47 @@ class NexusStore : public Store {
       for (Index t = 0; t < volumes.count; ++t)
         for (Index i = 0; i < slices.count; ++i) part_numbers_[volumes[t] * depth_ + slices[i]] = std::ssize(parts_);
       parts_.push_back({File(path, mode), offset, volumes, slices});
+      const Index dimensions = (request_.single_image ? 2 : 3) + (request_.volume.series ? 1 : 0);
+      if (is_deflated()) parts_.back().index.emplace(parts_.back().file, dimensions);
     }
     if (std::count(part_numbers_.begin(), part_numbers_.end(), -1) > 0) throw Error(request_.path + " is damaged");
   }
 
   void write(Index slice, Range rows, std::span<const std::byte> samples) const override {
+    if (is_deflated()) return DeflatedPlanes::write(slice, rows, samples);
     part_of(slice).file.write_at(offset_of(slice, rows.begin), samples);
   }
 
   void read(Index slice, Range rows, std::span<std::byte> samples) const override {
+    if (is_deflated()) return DeflatedPlanes::read(slice, rows, samples);
     part_of(slice).file.read_at(offset_of(slice, rows.begin), samples);
   }
 
+  Delivery delivery() const override { return {is_deflated() ? std::optional(grid().form) : std::nullopt}; }
+
+  void write_blocks(Index /*level*/, Index slice, Index first_block, DeliverySink::Streams streams) override {
+    DeflatedPlanes::write_blocks(slice, first_block, streams);
+  }
+
+  void drop_all_but(const std::vector<Range>& kept) const override {
+    if (is_deflated()) DeflatedPlanes::drop_all_but(kept);
+  }
+
+  void complete(const Observer& /*observer*/) override {
+    for (const StoredFile& file : completing_files()) extend_hdf5_file(file.path);
+  }
+
+  std::vector<StoredFile> completing_files() const override {
+    std::vector<StoredFile> files;
+    for (const Part& part : parts_)
+      if (is_deflated()) files.push_back({part.file.path()});
+    return files;
+  }
+
   std::vector<StoredFile> files_of(Range slices) const override {
-    std::vector<StoredFile> files{{request_.path}};
+    std::vector<StoredFile> files = is_deflated() ? DeflatedPlanes::files_of(slices) : std::vector<StoredFile>();
+    files.push_back({request_.path});
+    if (is_deflated()) return files;
     std::vector<bool> is_listed(parts_.size());
     for (Index slice = slices.end - 1; slice >= slices.begin; --slice) {
       if (is_listed[part_numbers_[slice]]) continue;
@@ -138,17 +169,31 @@ class NexusStore : public Store {
     File file;
     Index offset;
     Steps volumes, slices;
+    std::optional<ChunkIndex> index;
   };
 
   const Part& part_of(Index slice) const { return parts_[part_numbers_[slice]]; }
 
-  Index offset_of(Index slice, Index row) const {
-    const VolumeInfo& volume = request_.volume;
+  bool is_deflated() const { return request_.volume.tolerance.has_value(); }
+
+  Index plane_in_part(Index slice) const {
     const Part& part = part_of(slice);
-    const Index plane = (slice / depth_ - part.volumes.first) / part.volumes.step * part.slices.count +
-                        (slice % depth_ - part.slices.first) / part.slices.step;
-    return part.offset + plane * volume.slice_bytes() + row * volume.row_bytes();
+    return (slice / depth_ - part.volumes.first) / part.volumes.step * part.slices.count +
+           (slice % depth_ - part.slices.first) / part.slices.step;
   }
+
+  Index offset_of(Index slice, Index row) const {
+    return part_of(slice).offset + plane_in_part(slice) * request_.volume.slice_bytes() +
+           row * request_.volume.row_bytes();
+  }
+
+  StreamEntry entry_of(Index slice, Index block) const override {
+    StreamEntry entry = part_of(slice).index.value().entry_of(plane_in_part(slice) * grid().count() + block);
+    entry.file = part_numbers_[slice];
+    return entry;
+  }
+
+  std::string path_of(Index part) const override { return parts_[part].file.path(); }
 
   StoreRequest request_;
   Index depth_;

@@ -7,6 +7,7 @@
 #include "hst/reconstruct.hpp"
 #include "io/base/config.hpp"
 #include "io/base/paths.hpp"
+#include "io/write/formats/chunk_index.hpp"
 #include "io/write/formats/hdf5_writing.hpp"
 #include "io/write/formats/nexus_axes.hpp"
 #include "io/write/record/record.hpp"
@@ -42,7 +43,7 @@ class NexusWriter {
   void write_part(const std::string& path, const PartShare& share) const {
     Handle file = h5_.file(path);
     {
-      const Handle samples = create_samples(file, part_path, sizes(share), contiguous());
+      const Handle samples = create_own_samples(file, part_path, share);
       h5_.attribute(samples, "first_slice", share.slices.first);
       h5_.attribute(samples, "slice_step", share.slices.step);
       if (volume_.series) {
@@ -51,6 +52,7 @@ class NexusWriter {
       }
     }
     h5_.close(file);
+    index_chunks(path, share);
   }
 
   void write_master(const std::vector<NexusPart>& parts) const {
@@ -64,6 +66,7 @@ class NexusWriter {
       if (volume_.scan) write_data_exchange(h5_, file, volume_path, *volume_.scan);
     }
     h5_.close(file);
+    if (parts.empty()) index_chunks(request_.path, all_of(volume_));
   }
 
  private:
@@ -85,11 +88,33 @@ class NexusWriter {
                               layout.get(), H5P_DEFAULT));
   }
 
-  Handle contiguous() const {
-    Handle layout = h5_.own(H5Pcreate(H5P_DATASET_CREATE));
-    h5_.check(H5Pset_alloc_time(layout.get(), H5D_ALLOC_TIME_EARLY));
-    h5_.check(H5Pset_fill_time(layout.get(), H5D_FILL_TIME_NEVER));
-    return layout;
+  std::vector<hsize_t> chunk_sizes() const {
+    const BlockGrid grid = blocks_in(volume_, BlockForm::tiles);
+    return along(1, 1, grid.block_rows, grid.block_columns);
+  }
+
+  Handle create_own_samples(const Handle& parent, const char* name, const PartShare& share) const {
+    const Handle layout = h5_.own(H5Pcreate(H5P_DATASET_CREATE));
+    if (!volume_.tolerance) {
+      h5_.check(H5Pset_alloc_time(layout.get(), H5D_ALLOC_TIME_EARLY));
+      h5_.check(H5Pset_fill_time(layout.get(), H5D_FILL_TIME_NEVER));
+      return create_samples(parent, name, sizes(share), layout);
+    }
+    const std::vector<hsize_t> chunk = chunk_sizes(), origin(chunk.size());
+    h5_.check(H5Pset_chunk(layout.get(), static_cast<int>(chunk.size()), chunk.data()));
+    h5_.check(H5Pset_shuffle(layout.get()));
+    h5_.check(H5Pset_deflate(layout.get(), 1));
+    Handle samples = create_samples(parent, name, sizes(share), layout);
+    // So that the index gets a root.
+    h5_.check(H5Dwrite_chunk(samples.get(), H5P_DEFAULT, 0, origin.data(), 1, ""));
+    h5_.check(H5Dflush(samples.get()));
+    return samples;
+  }
+
+  void index_chunks(const std::string& path, const PartShare& share) const {
+    if (!volume_.tolerance) return;
+    const std::vector<hsize_t> extent = sizes(share), chunk = chunk_sizes();
+    lay_out_chunk_index(path, {extent.begin(), extent.end()}, {chunk.begin(), chunk.end()});
   }
 
   Handle over_parts(const std::vector<NexusPart>& parts) const {
@@ -113,8 +138,8 @@ class NexusWriter {
   void write_data(const Handle& group, const std::vector<NexusPart>& parts) const {
     h5_.attribute(group, "signal", "data");
     write_axes(h5_, group, volume_, request_.single_image);
-    const Handle data =
-        create_samples(group, "data", sizes(all_of(volume_)), parts.empty() ? contiguous() : over_parts(parts));
+    const Handle data = parts.empty() ? create_own_samples(group, "data", all_of(volume_))
+                                      : create_samples(group, "data", sizes(all_of(volume_)), over_parts(parts));
     h5_.attribute(data, "interpretation", "image");
     if (!volume_.units.empty()) h5_.attribute(data, "units", volume_.units);
     if (volume_.scale) {
@@ -124,6 +149,7 @@ class NexusWriter {
       h5_.dataset(group, "data_scaling_factor", volume_.scale->factor);
       h5_.dataset(group, "data_offset", volume_.scale->offset / volume_.scale->factor);
     }
+    if (volume_.tolerance) h5_.attribute(data, "tolerance", *volume_.tolerance);
     if (volume_.scan) {
       h5_.attribute(data, "axes", "theta:y:x");
       h5_.attribute(data, "input", "attenuation");
@@ -168,13 +194,15 @@ struct OpenDataset {
   }
 };
 
-Index offset_in(const std::string& path, const OpenDataset& opened) {
+Index offset_in(const std::string& path, const OpenDataset& opened, const VolumeInfo& volume) {
   const haddr_t offset = H5Dget_offset(opened.dataset.get());
-  if (offset == HADDR_UNDEF) throw Error(concat(path, " has been repacked since hst wrote it"));
-  return static_cast<Index>(offset);
+  if ((offset == HADDR_UNDEF) != volume.tolerance.has_value())
+    throw Error(concat(path, " has been repacked since hst wrote it"));
+  return volume.tolerance ? 0 : static_cast<Index>(offset);
 }
 
-SampleBlock block_of_part(const std::string& path, bool is_series) {
+SampleBlock block_of_part(const std::string& path, const VolumeInfo& volume) {
+  const bool is_series = volume.series.has_value();
   const OpenDataset opened(path, part_path);
   const auto number = [&](const char* name) {
     const Handle attribute(H5Aopen(opened.dataset.get(), name, H5P_DEFAULT), opened.what);
@@ -190,7 +218,7 @@ SampleBlock block_of_part(const std::string& path, bool is_series) {
   const Steps slices{number("first_slice"), static_cast<Index>(extent[is_series ? 1 : 0]), number("slice_step")};
   const Steps volumes =
       is_series ? Steps{number("first_volume"), static_cast<Index>(extent[0]), number("volume_step")} : Steps{0, 1};
-  return {path, offset_in(path, opened), {volumes, slices}};
+  return {path, offset_in(path, opened, volume), {volumes, slices}};
 }
 
 }  // namespace
@@ -204,8 +232,9 @@ void create_nexus(const StoreRequest& request, const std::vector<NexusPart>& par
 
 std::vector<SampleBlock> nexus_blocks(const std::string& master, const VolumeInfo& volume) {
   std::vector<SampleBlock> blocks;
-  for (const std::string& part : nexus_parts(master)) blocks.push_back(block_of_part(part, volume.series.has_value()));
-  if (blocks.empty()) blocks.push_back({master, offset_in(master, OpenDataset(master, volume_path)), all_of(volume)});
+  for (const std::string& part : nexus_parts(master)) blocks.push_back(block_of_part(part, volume));
+  if (blocks.empty())
+    blocks.push_back({master, offset_in(master, OpenDataset(master, volume_path), volume), all_of(volume)});
   return blocks;
 }
 

@@ -23,7 +23,7 @@ void create_nexus(const StoreRequest& request, const std::vector<NexusPart>& par
 
 struct SampleBlock {
   std::string path;
-  Index offset = 0;  // Of the first sample.
+  Index offset = 0;  // Of the first sample, unless they are compressed.
   PartShare share;
 };
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "io/base/paths.hpp"
-#include "io/write/formats/format.hpp"
 #include "io/write/formats/tiff_layout.hpp"
 #include "io/write/record/record.hpp"
 
@@ -22,193 +21,129 @@ std::string padded_number(Index number, Index last, std::size_t least_digits) {
   return fmt::format("{:0{}}", number, std::max(to_text(last).size(), least_digits));
 }
 
-std::string volume_number(const VolumeInfo& series, Index volume) {
-  return padded_number(volume, series.volumes() - 1, 4);
-}
+enum class TiffFiles { one, for_each_volume, for_each_slice };
 
-// Of the files of one output.
-class TiffHeaders {
+template <TiffFiles kind>
+class TiffStore : public Store, private DeflatedPlanes {
  public:
-  TiffHeaders(const StoreRequest& request, Index pages, bool is_stack)
-      : first_(tiff_header(request.volume, pages, is_stack, request.record)),
-        others_(tiff_header(request.volume, pages, is_stack, brief_record(request.record))) {}
-
-  const std::string& of(Index file) const { return file == 0 ? first_ : others_; }
-
- private:
-  std::string first_, others_;
-};
-
-class TiffStore : public Store {
- public:
-  explicit TiffStore(StoreRequest request) : request_(std::move(request)), volume_(request_.volume) {}
+  explicit TiffStore(StoreRequest request)
+      : DeflatedPlanes(blocks_in(request.volume, BlockForm::strips)),
+        request_(std::move(request)),
+        volume_(request_.volume),
+        depth_(volume_.slices_a_volume()),
+        pages_(kind == TiffFiles::for_each_slice ? 1 : depth_),
+        first_header_(header_with(request_.record)),
+        other_header_(file_count() > 1 ? header_with(brief_record(request_.record)) : TiffHeader{}) {}
 
   Index bytes() const override {
-    return volume_.shape.planes * (volume_.slice_bytes() + 300) + std::ssize(request_.record) + 16 * kib;
+    const Index samples = is_deflated() ? least_bytes(plain_bytes()) : plain_bytes();
+    return std::ssize(first_header_.bytes) + volume_.volumes() * 4 * kib +
+           file_count() * round_up(std::ssize(other_header_.bytes) + samples, 4 * kib);
   }
 
   void create() override {
-    const std::string header = tiff_header(volume_, volume_.shape.planes, !request_.single_image, request_.record);
-    offset_ = std::ssize(header);
-    file_.emplace(request_.path, File::Mode::create);
-    file_->resize(offset_of(volume_.shape.planes, 0));
-    file_->write_at(0, paths::bytes_of_text(header));
+    if (kind == TiffFiles::for_each_volume) paths::make_folder(request_.path);
+    open(File::Mode::update);
+    for (Index file = files_made_on_the_way(); file < file_count(); ++file) create_file(file);
   }
 
   void open(File::Mode mode) override {
-    offset_ = samples_offset_in(request_.path);
-    file_.emplace(request_.path, mode);
-  }
-
-  void write(Index slice, Range rows, std::span<const std::byte> samples) const override {
-    file_->write_at(offset_of(slice, rows.begin), samples);
-  }
-
-  void read(Index slice, Range rows, std::span<std::byte> samples) const override {
-    file_->read_at(offset_of(slice, rows.begin), samples);
-  }
-
-  std::vector<StoredFile> files_of(Range /*slices*/) const override {
-    return {{request_.path, offset_of(volume_.shape.planes, 0)}};
-  }
-
-  std::vector<Range> blocks() const override { return {{0, volume_.shape.planes}}; }
-
- private:
-  Index offset_of(Index slice, Index row) const {
-    return offset_ + slice * volume_.slice_bytes() + row * volume_.row_bytes();
-  }
-
-  StoreRequest request_;
-  const VolumeInfo& volume_;
-  std::optional<File> file_;
-  Index offset_ = 0;
-};
-
-class NumberedTiffStore : public Store {
- public:
-  explicit NumberedTiffStore(StoreRequest request)
-      : request_(std::move(request)),
-        volume_(request_.volume),
-        depth_(volume_.slices_a_volume()),
-        headers_(request_, depth_, true) {}
-
-  Index bytes() const override {
-    return std::ssize(headers_.of(0)) +
-           volume_.volumes() * round_up(std::ssize(headers_.of(1)) + volume_bytes(), 4 * kib);
-  }
-
-  void create() override {
+    is_staged_ = paths::is_folder(request_.path);
+    if (kind != TiffFiles::for_each_slice || mode == File::Mode::read) return;
     paths::make_folder(request_.path);
-    open(File::Mode::update);
-    for (Index volume = 0; volume < volume_.volumes(); ++volume) {
-      File file(path_of(volume), File::Mode::create);
-      file.resize(std::ssize(headers_.of(volume)) + volume_bytes());
-      file.write_at(0, paths::bytes_of_text(headers_.of(volume)));
-      file.close();
-    }
+    for (Index volume = 0; volume < volume_.volumes(); ++volume) paths::make_folder(folder_of(volume));
   }
 
-  void open(File::Mode /*mode*/) override { is_staged_ = paths::is_folder(request_.path); }
-
-  // A series may have more volumes than a process may keep open.
+  // There may be more files than a process may keep open.
   void write(Index slice, Range rows, std::span<const std::byte> samples) const override {
-    File file(path_of(slice / depth_), File::Mode::update);
+    if (is_deflated()) return DeflatedPlanes::write(slice, rows, samples);
+    if (kind == TiffFiles::for_each_slice && rows.begin == 0) create_file(slice);
+    File file(path_of(slice / pages_), File::Mode::update);
     file.write_at(offset_in(file, slice, rows.begin), samples);
     file.close();
   }
 
   void read(Index slice, Range rows, std::span<std::byte> samples) const override {
-    const File file(path_of(slice / depth_), File::Mode::read);
+    if (is_deflated()) return DeflatedPlanes::read(slice, rows, samples);
+    const File file(path_of(slice / pages_), File::Mode::read);
     file.read_at(offset_in(file, slice, rows.begin), samples);
   }
 
+  Delivery delivery() const override { return {is_deflated() ? std::optional(grid().form) : std::nullopt}; }
+
+  void write_blocks(Index /*level*/, Index slice, Index first_block, DeliverySink::Streams streams) override {
+    DeflatedPlanes::write_blocks(slice, first_block, streams);
+  }
+
+  void drop_all_but(const std::vector<Range>& kept) const override {
+    if (is_deflated()) DeflatedPlanes::drop_all_but(kept);
+  }
+
   std::vector<StoredFile> files_of(Range slices) const override {
+    if (is_deflated()) return DeflatedPlanes::files_of(slices);
     std::vector<StoredFile> files;
-    for (Index volume = slices.begin / depth_; volume * depth_ < slices.end; ++volume)
-      files.push_back({path_of(volume), samples_offset_in(path_of(volume)) + volume_bytes()});
+    for (Index file = slices.begin / pages_; file * pages_ < slices.end; ++file)
+      files.push_back({path_of(file), samples_offset_in(path_of(file)) + plain_bytes()});
     return files;
   }
 
-  std::vector<Range> blocks() const override { return blocks_of(volume_, depth_); }
+  std::vector<Range> blocks() const override { return blocks_of(volume_, pages_); }
 
  private:
-  Index volume_bytes() const { return depth_ * volume_.slice_bytes(); }
+  bool is_deflated() const { return volume_.tolerance.has_value(); }
+  Index file_count() const { return volume_.shape.planes / pages_; }
+  Index plain_bytes() const { return pages_ * volume_.slice_bytes(); }
 
-  // An earlier run's header may be of another size, but the samples always end the file.
-  Index offset_in(const File& file, Index slice, Index row) const {
-    return file.size() - volume_bytes() + slice % depth_ * volume_.slice_bytes() + row * volume_.row_bytes();
+  TiffHeader header_with(const std::string& record) const {
+    return tiff_header(volume_, pages_, kind != TiffFiles::for_each_slice && !request_.single_image, record);
   }
 
-  std::string path_of(Index volume) const {
-    const std::string number = volume_number(volume_, volume);
-    return is_staged_ ? concat(request_.path, '/', number) : numbered_file(request_.path, number);
-  }
-
-  StoreRequest request_;
-  const VolumeInfo& volume_;
-  Index depth_;
-  TiffHeaders headers_;
-  bool is_staged_ = false;
-};
-
-class TiffFolderStore : public Store {
- public:
-  explicit TiffFolderStore(StoreRequest request)
-      : request_(std::move(request)), volume_(request_.volume), headers_(request_, 1, false) {}
-
-  Index bytes() const override {
-    return std::ssize(headers_.of(0)) + volume_.volumes() * 4 * kib +
-           volume_.shape.planes * round_up(std::ssize(headers_.of(1)) + volume_.slice_bytes(), 4 * kib);
-  }
-
-  void create() override {
-    paths::make_folder(request_.path);
-    for (Index volume = 0; volume < volume_.volumes(); ++volume) paths::make_folder(folder_of(volume));
-  }
-
-  void open(File::Mode mode) override {
-    if (mode != File::Mode::read) create();
-  }
-
-  void write(Index slice, Range rows, std::span<const std::byte> samples) const override {
-    const std::string& header = headers_.of(slice);
-    File file(path_of(slice), rows.begin == 0 ? File::Mode::create : File::Mode::update);
-    if (rows.begin == 0) file.write_at(0, paths::bytes_of_text(header));
-    file.write_at(std::ssize(header) + rows.begin * volume_.row_bytes(), samples);
+  void create_file(Index number) const {
+    const std::string heading = heading_of(number);
+    File file(path_of(number), File::Mode::create);
+    if (!is_deflated()) file.resize(std::ssize(heading) + plain_bytes());
+    file.write_at(0, paths::bytes_of_text(heading));
     file.close();
   }
 
   // An earlier run's header may be of another size, but the samples always end the file.
-  void read(Index slice, Range rows, std::span<std::byte> samples) const override {
-    const File file(path_of(slice), File::Mode::read);
-    file.read_at(file.size() - volume_.slice_bytes() + rows.begin * volume_.row_bytes(), samples);
+  Index offset_in(const File& file, Index slice, Index row) const {
+    const Index header_bytes = file.size() - plain_bytes();
+    if (header_bytes <= 0) throw Error(file.path() + " has been cut short");
+    return header_bytes + slice % pages_ * volume_.slice_bytes() + row * volume_.row_bytes();
   }
 
-  std::vector<StoredFile> files_of(Range slices) const override {
-    std::vector<StoredFile> files;
-    for (Index slice = slices.begin; slice < slices.end; ++slice)
-      files.push_back({path_of(slice), samples_offset_in(path_of(slice)) + volume_.slice_bytes()});
-    return files;
-  }
+  std::string volume_number(Index volume) const { return padded_number(volume, volume_.volumes() - 1, 4); }
 
-  std::vector<Range> blocks() const override { return blocks_of(volume_, 1); }
-
- private:
   std::string folder_of(Index volume) const {
-    return volume_.series ? concat(request_.path, "/volume_", volume_number(volume_, volume)) : request_.path;
+    return volume_.series ? concat(request_.path, "/volume_", volume_number(volume)) : request_.path;
   }
 
-  std::string path_of(Index slice) const {
-    const Index depth = volume_.slices_a_volume();
+  std::string path_of(Index file) const override {
+    if (kind == TiffFiles::one) return request_.path;
+    if (kind == TiffFiles::for_each_volume)
+      return is_staged_ ? concat(request_.path, '/', volume_number(file))
+                        : numbered_file(request_.path, volume_number(file));
     const Steps& numbers = volume_.slice_numbers;
-    return concat(folder_of(slice / depth), volume_.scan ? "/projection_" : "/slice_",
-                  padded_number(numbers[slice % depth], numbers[depth - 1], 5), ".tif");
+    return concat(folder_of(file / depth_), volume_.scan ? "/projection_" : "/slice_",
+                  padded_number(numbers[file % depth_], numbers[depth_ - 1], 5), ".tif");
+  }
+
+  Index files_made_on_the_way() const override { return kind == TiffFiles::for_each_slice ? file_count() : 0; }
+  std::string heading_of(Index file) const override { return (file == 0 ? first_header_ : other_header_).bytes; }
+
+  StreamEntry entry_of(Index slice, Index strip) const override {
+    const FileField &offset = first_header_.strips[slice % pages_].offset,
+                    &size = first_header_.strips[slice % pages_].size;
+    return {
+        slice / pages_, {offset.at + strip * offset.bytes, offset.bytes}, {size.at + strip * size.bytes, size.bytes}};
   }
 
   StoreRequest request_;
   const VolumeInfo& volume_;
-  TiffHeaders headers_;
+  Index depth_, pages_;
+  TiffHeader first_header_, other_header_;
+  bool is_staged_ = false;
 };
 
 bool has_number_between(std::string_view name, std::string_view start, std::string_view end) {
@@ -289,12 +224,13 @@ std::string numbered_record(const std::string& path) {
 
 }  // namespace
 
-const OutputFormat tiff_format{OutputFormat::Form::file, make_store<TiffStore>, file_record,
+const OutputFormat tiff_format{OutputFormat::Form::file, make_store<TiffStore<TiffFiles::one>>, file_record,
                                [](const std::string&) { return std::vector<std::string>(); }};
-const OutputFormat numbered_tiff_format{OutputFormat::Form::numbered_files, make_store<NumberedTiffStore>,
-                                        numbered_record, own_numbered_files};
-const OutputFormat tiff_series_format{OutputFormat::Form::folder, make_store<TiffFolderStore>, folder_record,
-                                      own_slices_and_volumes};
+const OutputFormat numbered_tiff_format{OutputFormat::Form::numbered_files,
+                                        make_store<TiffStore<TiffFiles::for_each_volume>>, numbered_record,
+                                        own_numbered_files};
+const OutputFormat tiff_series_format{OutputFormat::Form::folder, make_store<TiffStore<TiffFiles::for_each_slice>>,
+                                      folder_record, own_slices_and_volumes};
 
 std::string numbered_file(const std::string& path, std::string_view number) {
   const std::string stem = paths::stem_of(path);

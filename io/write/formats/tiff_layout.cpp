@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hst/reconstruct.hpp"
+#include "io/base/little_endian.hpp"
 #include "io/write/record/record.hpp"
 
 namespace hst {
@@ -18,12 +19,6 @@ struct Field {
   Index count;
   std::string value;
 };
-
-std::string little_endian(Index value, Index bytes) {
-  std::string text;
-  for (Index i = 0; i < bytes; ++i) text += static_cast<char>(value >> 8 * i);
-  return text;
-}
 
 Field short_field(int tag, Index value) { return {tag, TIFF_SHORT, 1, little_endian(value, 2)}; }
 Field long_field(int tag, Index value) { return {tag, TIFF_LONG, 1, little_endian(narrow<std::uint32_t>(value), 4)}; }
@@ -59,8 +54,11 @@ struct HeaderWriter {
   std::string description, record;
   Index word;  // Bytes in an offset: 4, or 8 in BigTIFF.
 
-  Field offset_field(int tag, Index value) const {
-    return {tag, word == 8 ? TIFF_LONG8 : TIFF_LONG, 1, little_endian(value, word)};
+  // Those of compressed strips are filled in later.
+  Field strip_field(int tag, Index plain_value) const {
+    const Index count = volume.tolerance ? blocks_in(volume, BlockForm::strips).count() : 1;
+    return {tag, word == 8 ? TIFF_LONG8 : TIFF_LONG, count,
+            volume.tolerance ? std::string(count * word, '\0') : little_endian(plain_value, word)};
   }
 
   // In the order of their tags.
@@ -68,15 +66,17 @@ struct HeaderWriter {
     std::vector<Field> list{
         long_field(TIFFTAG_IMAGEWIDTH, volume.shape.columns), long_field(TIFFTAG_IMAGELENGTH, volume.shape.rows),
         short_field(TIFFTAG_BITSPERSAMPLE, 8 * sample_bytes(volume.type)),
-        short_field(TIFFTAG_COMPRESSION, COMPRESSION_NONE), short_field(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)};
+        short_field(TIFFTAG_COMPRESSION, volume.tolerance ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE),
+        short_field(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)};
     if (page == 0) {
       list.push_back(text_field(TIFFTAG_DOCUMENTNAME, record));
       list.push_back(text_field(TIFFTAG_IMAGEDESCRIPTION, description));
     }
-    list.push_back(offset_field(TIFFTAG_STRIPOFFSETS, samples_offset + page * volume.slice_bytes()));
+    list.push_back(strip_field(TIFFTAG_STRIPOFFSETS, samples_offset + page * volume.slice_bytes()));
     list.push_back(short_field(TIFFTAG_SAMPLESPERPIXEL, 1));
-    list.push_back(long_field(TIFFTAG_ROWSPERSTRIP, volume.shape.rows));
-    list.push_back(offset_field(TIFFTAG_STRIPBYTECOUNTS, volume.slice_bytes()));
+    list.push_back(long_field(TIFFTAG_ROWSPERSTRIP,
+                              volume.tolerance ? blocks_in(volume, BlockForm::strips).block_rows : volume.shape.rows));
+    list.push_back(strip_field(TIFFTAG_STRIPBYTECOUNTS, volume.slice_bytes()));
     // ImageJ's form counts pixels per the description's unit, and the standard per centimetre.
     const bool in_cm = volume.voxel_size_um && !description.starts_with("ImageJ");
     const double resolution = (in_cm ? 1e4 : 1) / volume.voxel_size_um.value_or(1);
@@ -88,29 +88,44 @@ struct HeaderWriter {
     return list;
   }
 
-  // A page's directory, followed by the values that do not fit in it.
-  void append_page(std::string& header, const std::vector<Field>& list, bool is_last) const {
-    header += little_endian(std::ssize(list), word == 8 ? 8 : 2);
-    const Index values_offset = std::ssize(header) + std::ssize(list) * (4 + 2 * word) + word;
+  // A page's directory, followed by the numbers that do not fit in it. Its texts go to `texts`, which will lie from
+  // `texts_offset` on.
+  void append_page(TiffHeader& header, const std::vector<Field>& list, bool is_last, std::string& texts,
+                   Index texts_offset) const {
+    std::string& bytes = header.bytes;
+    bytes += little_endian(std::ssize(list), word == 8 ? 8 : 2);
+    const Index values_offset = std::ssize(bytes) + std::ssize(list) * (4 + 2 * word) + word;
     std::string values;
+    StreamEntry& strip = header.strips.emplace_back();
     for (const Field& field : list) {
-      header += little_endian(field.tag, 2) + little_endian(field.type, 2) + little_endian(field.count, word);
-      if (std::ssize(field.value) <= word) {
-        header += field.value + std::string(word - field.value.size(), '\0');
-        continue;
-      }
-      header += little_endian(values_offset + std::ssize(values), word);
-      values += field.value + std::string(field.value.size() % 2, '\0');
+      bytes += little_endian(field.tag, 2) + little_endian(field.type, 2) + little_endian(field.count, word);
+      const bool fits = std::ssize(field.value) <= word, is_text = field.type == TIFF_ASCII;
+      const Index at = fits      ? std::ssize(bytes)
+                       : is_text ? texts_offset + std::ssize(texts)
+                                 : values_offset + std::ssize(values);
+      if (field.tag == TIFFTAG_STRIPOFFSETS) strip.offset = {at, word};
+      if (field.tag == TIFFTAG_STRIPBYTECOUNTS) strip.size = {at, word};
+      bytes += fits ? field.value + std::string(word - field.value.size(), '\0') : little_endian(at, word);
+      if (!fits) (is_text ? texts : values) += field.value + std::string(field.value.size() % 2, '\0');
     }
-    header += little_endian(is_last ? 0 : values_offset + std::ssize(values), word) + values;
+    bytes += little_endian(is_last ? 0 : values_offset + std::ssize(values), word) + values;
   }
 
-  std::string write(Index samples_offset) const {
-    std::string header = "II";
-    header += word == 8 ? little_endian(TIFF_VERSION_BIG, 2) + little_endian(8, 4) + little_endian(16, 8)
-                        : little_endian(TIFF_VERSION_CLASSIC, 2) + little_endian(8, 4);
-    for (Index page = 0; page < pages; ++page) append_page(header, fields(page, samples_offset), page + 1 == pages);
-    header.resize(round_up(std::ssize(header), 4 * kib));
+  // No size depends on an offset, so a first pass finds those.
+  TiffHeader write() const {
+    TiffHeader header;
+    Index texts_offset = 0, samples_offset = 0;
+    for (int pass = 0; pass < 2; ++pass) {
+      header = {word == 8 ? "II" + little_endian(TIFF_VERSION_BIG, 2) + little_endian(8, 4) + little_endian(16, 8)
+                          : "II" + little_endian(TIFF_VERSION_CLASSIC, 2) + little_endian(8, 4)};
+      std::string texts;
+      for (Index page = 0; page < pages; ++page)
+        append_page(header, fields(page, samples_offset), page + 1 == pages, texts, texts_offset);
+      texts_offset = std::ssize(header.bytes);
+      header.bytes += texts;
+      samples_offset = round_up(std::ssize(header.bytes), 4 * kib);
+      header.bytes.resize(samples_offset);
+    }
     return header;
   }
 };
@@ -119,11 +134,12 @@ int stay_silent(TIFF*, void*, const char*, const char*, va_list) { return 1; }
 
 }  // namespace
 
-std::string tiff_header(const VolumeInfo& volume, Index pages, bool is_stack, const std::string& record) {
+TiffHeader tiff_header(const VolumeInfo& volume, Index pages, bool is_stack, const std::string& record) {
   HeaderWriter writer{volume, pages, description(volume, pages, is_stack), record, 4};
-  // The header's size does not depend on the offsets in it, so a first pass finds it.
-  if (std::ssize(writer.write(0)) + pages * volume.slice_bytes() >= 4 * gib) writer.word = 8;
-  return writer.write(std::ssize(writer.write(0)));
+  // Deflate may add a little, and so may a resumed run.
+  const Index more = volume.tolerance ? 512 * mib : std::ssize(writer.write().bytes);
+  if (pages * volume.slice_bytes() + more >= 4 * gib) writer.word = 8;
+  return writer.write();
 }
 
 TiffContents read_tiff_contents(const std::string& path) {

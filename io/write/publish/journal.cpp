@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/settings/parse.hpp"
+#include "filters/base/stopwatch.hpp"
 #include "io/base/paths.hpp"
 
 namespace hst {
@@ -73,9 +74,10 @@ void Journal::stop() {
 
 void Journal::run() {
   try {
-    for (;;) {
+    for (Stopwatch watch;; busy_seconds_ += watch.lap()) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [this] { return closing_ || !pending_.empty(); });
+      idle_seconds_ += watch.lap();
       if (pending_.empty()) return;
       std::vector<Range> batch = std::exchange(pending_, {});
       lock.unlock();

@@ -38,6 +38,8 @@ class Journal {
   void close();
   // After close(), even a failed one: what the state says.
   const std::vector<Range>& recorded() const { return recorded_; }
+  // Likewise: the share of its life in which it waited for the disk.
+  double busy_share() const { return busy_seconds_ / (busy_seconds_ + idle_seconds_); }
 
  private:
   void run();
@@ -48,6 +50,7 @@ class Journal {
   const Store& store_;
   std::vector<Range> recorded_;
   std::optional<File> file_;
+  double busy_seconds_ = 0, idle_seconds_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "engine/plan/make_projections.hpp"
+#include "filters/base/stopwatch.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/publish/journal.hpp"
 #include "io/write/publish/shared_output.hpp"
@@ -111,10 +112,25 @@ class StagedOutput : public Output {
     rows_written_[slice] += rows.size();
   }
 
+  Delivery delivery() const override { return store_->delivery(); }
+
+  void write_coarse(Index level, Index slice, Range rows, std::span<const std::byte> samples) override {
+    if (!was_finished_) naming_the_output([&] { store_->write_coarse(level, slice, rows, samples); });
+  }
+
+  void write_blocks(Index level, Index slice, Index first_block, Streams streams) override {
+    if (was_finished_ || (level == 0 && has({slice, slice + 1}))) return;
+    naming_the_output([&] { store_->write_blocks(level, slice, first_block, streams); });
+    if (level > 0) return;
+    const BlockGrid grid = blocks_in(volume_, delivery().blocks.value());
+    rows_written_.at(slice) += grid.rows_ended_by({first_block, first_block + std::ssize(streams)}).size();
+  }
+
   void commit(Range slices) override {
     if (!journal_ || slices.empty()) return;
     check_written(slices);
     naming_the_output([&] { journal_->add(slices); });
+    if (volume_.tolerance) check_room_at_this_rate(slices.size());
   }
 
   void finish() override {
@@ -122,7 +138,7 @@ class StagedOutput : public Output {
     const Range all{0, volume_.shape.planes};
     check_written(all);
     naming_the_output([&] {
-      if (journal_) journal_->close();
+      if (journal_) close_journal();
       check_files({all});
       if (!journal_ || count_of(journal_->recorded()) != all.size()) sync_slices(*store_, {all});
       store_->complete(observer_);
@@ -254,6 +270,29 @@ class StagedOutput : public Output {
     check_space(request_.name, work_.path(), store_->bytes() - present, !replaces_.empty());
   }
 
+  // How far a volume shrinks shows only on the way. Later slices may shrink more, so only a wide miss ends the run.
+  void check_room_at_this_rate(Index more_slices) {
+    const Index all = volume_.shape.planes, done = slices_committed_ += more_slices;
+    const Index free = paths::free_bytes(work_.path()).value_or(INT64_MAX);
+    const auto is_first_past = [&](Index slices) { return done >= slices && done - more_slices < slices; };
+    if (!is_first_past(ceil_div(all, 8)) || free > all * volume_.slice_bytes()) return;
+    Index begun = 0;
+    for (Index slice = 0; slice < all; ++slice) begun += rows_written_[slice] > 0 || has({slice, slice + 1}) ? 1 : 0;
+    const Index needed = paths::allocated_bytes(work_.path()) / begun * (all - begun);
+    // Other ranks' slices are on the disk before they are known here.
+    if (request_.writers == 1 && needed / 2 > free)
+      check_space(request_.name, work_.path(), needed, !replaces_.empty());
+  }
+
+  void close_journal() {
+    Stopwatch watch;
+    journal_->close();
+    const double waited = watch.lap();
+    if (!volume_.tolerance && waited > 1 && journal_->busy_share() > 0.5)
+      observer_.note(concat("the disk held this run up, by ", rounded_text(waited, 1),
+                            " s at its end alone; --compress noise writes a fraction of the bytes"));
+  }
+
   void warn_of_another_version(const std::string& earlier) const {
     if (version_in(earlier) != version_in(record_))
       observer_.warn(concat("the slices kept in ", request_.name, " were made by hst ", version_in(earlier),
@@ -284,7 +323,8 @@ class StagedOutput : public Output {
     }
     work_.check_can_publish();
     kept_ = merged_ranges(state->slices);
-    check_room(count_of(kept_));
+    store_->drop_all_but(kept_);
+    check_room(volume_.tolerance ? 0 : count_of(kept_));
     observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
                           count_text(volume_.shape.planes, "slice"), " are done"));
     warn_of_another_version(state->record);
@@ -366,6 +406,7 @@ class StagedOutput : public Output {
   std::vector<Range> kept_;  // From earlier runs; in order, and apart.
   bool may_keep_ = true, was_finished_ = false;
   std::vector<std::atomic<Index>> rows_written_;
+  std::atomic<Index> slices_committed_ = 0;
   std::unique_ptr<Store> store_;
   std::optional<Journal> journal_;
 };

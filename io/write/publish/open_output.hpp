@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/job/delivery.hpp"
 #include "hst/observer.hpp"
-#include "hst/sink.hpp"
 #include "io/write/record/request.hpp"
 
 namespace hst {
@@ -24,14 +24,16 @@ struct EarlierRun {
 };
 
 // A volume in files.
-class Output : public Sink {
+class Output : public Sink, public DeliverySink {
  public:
+  DeliverySink* delivery_sink() final { return this; }
+
   // These two come before begin().
   virtual EarlierRun earlier_run() const = 0;
   // A resumed run is to start afresh.
   virtual void discard_kept_slices() = 0;
 
-  // Gives back rows that it has(), or after finish() any. Call it from one thread.
+  // Gives back rows that it has() or was given, of a compressed volume once their blocks are whole.
   virtual void read(Index slice, Range rows, std::span<std::byte> samples) = 0;
 
   // These three are for a request with several writers, after begin().

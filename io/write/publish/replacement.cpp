@@ -15,10 +15,11 @@ using Form = OutputFormat::Form;
                           "; move that away, or choose another output"));
 }
 
-// A folder that stays is filled entry by entry. Those that make a volume look whole sort first, and so come last.
+// A folder that stays is filled entry by entry. Those that make a volume look whole come last.
 void fill_folder(const std::string& from, const std::string& to, const std::set<std::string>& leaving,
                  const std::string& output, std::vector<Move>& moves) {
-  const std::vector<std::string> names = paths::names_in(from);
+  std::vector<std::string> names = paths::names_in(from);
+  std::stable_partition(names.begin(), names.end(), [](const std::string& name) { return name == "zarr.json"; });
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const Move move{concat(from, '/', *name), concat(to, '/', *name)};
     if (leaving.contains(move.to) || !paths::is_taken(move.to))

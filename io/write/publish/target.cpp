@@ -66,6 +66,8 @@ const OutputFormat& format_for(const std::string& name, bool is_series) {
 void check_target(const OutputRequest& request, const OutputFormat& format, const WorkFolder& work) {
   if (request.parts > 1 && &format != &nexus_format)
     throw UsageError(concat("--parts is for HDF5 volumes, and ", request.name, " is none; leave it out"));
+  if (request.asked && request.asked->zarr_version != ZarrVersion::v0_4 && &format != &zarr_format)
+    throw UsageError(concat("--zarr-version is for OME-Zarr volumes, and ", request.name, " is none; leave it out"));
   if (request.writers > 1 && &format == &tiff_format)
     throw UsageError(concat("--output ", request.name, " is one file, which ", request.writers,
                             " ranks cannot safely write together; use .h5, .zarr or a folder ending in /"));

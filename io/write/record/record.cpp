@@ -176,6 +176,7 @@ std::string make_record(const VolumeInfo& volume, const OutputRequest& request) 
     record["scaling_factor"] = volume.scale->factor;
     record["offset"] = volume.scale->offset;
   }
+  if (volume.tolerance) record["tolerance"] = *volume.tolerance;
   if (!volume.sweep.empty()) record["sweep"] = volume.sweep;
   if (volume.series) record["series"] = series_json(*volume.series);
   if (volume.slice_axis) record["slice_axis"] = axis_json(*volume.slice_axis);

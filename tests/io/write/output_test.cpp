@@ -21,13 +21,15 @@ using namespace test;
 
 TEST_CASE("every format gives back what many threads wrote in any order", "[write]") {
   const int type = GENERATE(range(0, 11));
+  const bool is_compressed = GENERATE(false, true);
   std::mt19937 random(type);
   const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
-  const Volume volume({up_to(40), up_to(type % 3 == 0 ? 300 : 20), up_to(type % 3 == 1 ? 600 : 20)},
-                      static_cast<SampleType>(type), type);
+  Volume volume({up_to(40), up_to(type % 3 == 0 ? 300 : 20), up_to(type % 3 == 1 ? 600 : 20)},
+                static_cast<SampleType>(type), type);
+  if (is_compressed) volume.info.tolerance = 0;
   ThreadPool pool(3);
   for (const std::string name : all_formats) {
-    CAPTURE(type, name);
+    CAPTURE(type, is_compressed, name);
     const ScratchFolder folder;
     std::vector<Index> order(volume.info.shape.planes);
     std::iota(order.begin(), order.end(), 0);
@@ -51,10 +53,40 @@ TEST_CASE("every format gives back what many threads wrote in any order", "[writ
   }
 }
 
+TEST_CASE("HDF5 finds every chunk in an index of any depth", "[write]") {
+  const Index slices = GENERATE(1, 64, 65, 4096, 4097);
+  Volume volume({slices, 2, 3});
+  volume.info.tolerance = 0;
+  const ScratchFolder folder;
+  const auto output = open_output(request_for(folder, "a.h5"));
+  output->begin(volume.info);
+  for (Index slice = slices - 1; slice >= 0; --slice) volume.write(*output, slice);
+  output->finish();
+  CHECK(volume.is_read_by_hdf5_from(folder / "a.h5"));
+}
+
+TEST_CASE("a resumed run frees what was appended and never committed", "[write]") {
+  const std::string name = GENERATE(from_range(std::begin(all_formats), std::end(all_formats)));
+  Volume volume({40, 64, 300});
+  volume.info.tolerance = 0;
+  const ScratchFolder unbroken, resumed;
+  volume.store(request_for(unbroken, name));
+  OutputRequest request = request_for(resumed, name);
+  {
+    const auto output = open_output(request);
+    output->begin(volume.info);
+    volume.write_missing(*output, {0, 9});
+    for (Index slice = 9; slice < 35; ++slice) volume.write(*output, slice);
+  }
+  request.resume = true;
+  CHECK(volume.store(request) == 31);
+  CHECK(paths::allocated_bytes(resumed.path()) < paths::allocated_bytes(unbroken.path()) * 21 / 20);
+}
+
 TEST_CASE("a TIFF that passes 4 GiB is a BigTIFF with its last page in place", "[write]") {
   const ScratchFolder folder;
   const VolumeInfo volume{.shape = {300, 2048, 2048}, .type = SampleType::float32};
-  const std::string header = tiff_header(volume, 300, true, "");
+  const std::string header = tiff_header(volume, 300, true, "").bytes;
   const float last = 2.5F;
   const File file(folder / "big.tif", File::Mode::create);  // Sparse.
   file.write_at(0, paths::bytes_of_text(header));
@@ -67,7 +99,7 @@ TEST_CASE("a TIFF that passes 4 GiB is a BigTIFF with its last page in place", "
   std::vector<float> row(2048);
   REQUIRE(TIFFReadScanline(tiff.get(), row.data(), 2047) == 1);
   CHECK(row.back() == last);
-  CHECK(tiff_header(volume, 255, true, "")[2] == TIFF_VERSION_CLASSIC);
+  CHECK(tiff_header(volume, 255, true, "").bytes[2] == TIFF_VERSION_CLASSIC);
 }
 
 TEST_CASE("an unfinished output", "[write]") {

@@ -82,7 +82,8 @@ struct Volume {
     std::vector<std::byte> got;
     for (bool more = tiff != nullptr; more; more = TIFFReadDirectory(tiff.get()) == 1) {
       got.resize(got.size() + info.slice_bytes());
-      TIFFReadEncodedStrip(tiff.get(), 0, &got[got.size() - info.slice_bytes()], info.slice_bytes());
+      for (Index strip = 0, left = info.slice_bytes(); strip < TIFFNumberOfStrips(tiff.get()); ++strip)
+        left -= std::max<Index>(TIFFReadEncodedStrip(tiff.get(), strip, &got[got.size() - left], left), 0);
     }
     return got == bytes;
   }
