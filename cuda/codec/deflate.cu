@@ -118,7 +118,7 @@ class RepeatedWords {
     // A warp looks through the words of the one before it too.
     for (int first = max(begin - warp_words, 0); first < min(begin + warp_words, bytes / 4); first += 32) {
       const int i = first + lane;
-      const unsigned word = segment.word(i), hash = word * 0x9e3779b1U >> (32 - hash_bits);
+      const unsigned word = segment.word(i), hash = (word ^ word >> 15) * 0x9e3779b1U >> (32 - hash_bits);
       const unsigned alike = __match_any_sync(~0U, hash), earlier = alike & ((1U << lane) - 1);
       __syncwarp();
       const int seen = earlier != 0 ? first + 31 - __clz(earlier) : last_seen[warp][hash];

@@ -129,7 +129,7 @@ __device__ void consume(const ForwardJob& job, const Block& block) {
     if (++slot == block.slot_count) slot = 0, phase ^= 1;
   }
 
-  keep_after_products(sums);
+  keep_clear_of_products(sums);
   const float factor = walk.per_bin * SparseWeights::to_unit_sum;
 #pragma unroll
   for (int j = 0; j < 2 * tiles; ++j) {

@@ -28,6 +28,7 @@ struct alignas(16) Column {
 struct Shared {
   alignas(swizzle_bytes) std::byte slots[slot_count][2][sheet_bytes];
   Column columns[slot_count][warpgroups][2];
+  float factors[2 * tensor_sheet];
   std::uint64_t filled[slot_count], emptied[slot_count];
 };
 
@@ -135,6 +136,8 @@ __device__ void consume(const TensorJob& job, Shared& shared, int pairs) {
   const unsigned own_nibbles = 0x0f0f0f0fU << 4 * member;
 
   float sums[patches][32 * sheets] = {};
+  keep_clear_of_products(sums);
+  __builtin_assume(pairs > 0);
   for (int pair = 0, slot = 0, phase = 0; pair < pairs; ++pair) {
     while (!ptx::mbarrier_try_wait_parity(&shared.filled[slot], phase)) {
     }
@@ -145,25 +148,31 @@ __device__ void consume(const TensorJob& job, Shared& shared, int pairs) {
       const unsigned own = SparseWeights::kept(corner + to_upper, corner + to_lower);
       return (own & own_nibbles) | (__shfl_xor_sync(~0U, own, 1) & ~own_nibbles);
     };
-    const unsigned kept[] = {kept_at(lane % 4 < 2 ? column.corners[0] : column.corners[1]), kept_at(column.corners[2])};
-    unsigned weights[patches][4];
-#pragma unroll
-    for (int patch = 0; patch < patches; ++patch) {
+    const auto weights_of = [&](int patch, unsigned(&weights)[4]) {
       const SparseWeights pixels[] = {SparseWeights(column.corners[patch] + to_upper),
                                       SparseWeights(column.corners[patch] + to_lower)};
 #pragma unroll
-      for (int i = 0; i < 4; ++i) weights[patch][i] = pixels[i % 2].of_group(i / 2 * 2 + lane / 2 % 2);
-    }
+      for (int i = 0; i < 4; ++i) weights[i] = pixels[i % 2].of_group(i / 2 * 2 + lane / 2 % 2);
+    };
+    // The weights of some patches are made while the products of the others run.
+    unsigned weights[patches][4];
+    const unsigned kept = kept_at(lane % 4 < 2 ? column.corners[0] : column.corners[1]);
+    weights_of(0, weights[0]);
+    weights_of(1, weights[1]);
     begin_products();
-    multiply_add_sparse<0>(sums[0], weights[0], kept[0], column.descriptors[0]);
-    multiply_add_sparse<1>(sums[1], weights[1], kept[0], column.descriptors[1]);
-    multiply_add_sparse<0>(sums[2], weights[2], kept[1], column.descriptors[2]);
-    finish_products();
-    if (lane == 0) ptx::mbarrier_arrive(&shared.emptied[slot]);
+    multiply_add_sparse<0>(sums[0], weights[0], kept, column.descriptors[0]);
+    multiply_add_sparse<1>(sums[1], weights[1], kept, column.descriptors[1]);
+    finish_products<1>();
+    if (lane == 0 && pair > 0) ptx::mbarrier_arrive(&shared.emptied[slot == 0 ? slot_count - 1 : slot - 1]);
+    const unsigned kept_last = kept_at(column.corners[2]);
+    weights_of(2, weights[2]);
+    begin_products();
+    multiply_add_sparse<0>(sums[2], weights[2], kept_last, column.descriptors[2]);
+    finish_products<1>();
     if (++slot == slot_count) slot = 0, phase ^= 1;
   }
-  store_patches(job, sums, Tiles::first_row(), Tiles::first_column() + warpgroup * patch_side,
-                SparseWeights::to_unit_sum);
+  wait_for_products();
+  store_patches(job, sums, shared.factors, Tiles::first_row(), Tiles::first_column() + warpgroup * patch_side);
 }
 
 template <int sheets>
@@ -174,6 +183,8 @@ __global__ __launch_bounds__(threads, 1) void sparse_wgmma_kernel(const __grid_c
   // Bins beside a window get a weight of zero, which is harmless only if they are finite.
   for (unsigned i = threadIdx.x; i < sizeof shared.slots / sizeof(uint4); i += threads)
     reinterpret_cast<uint4*>(shared.slots)[i] = {};
+  if (threadIdx.x < job.out.volume.shape.planes)
+    shared.factors[threadIdx.x] = job.factor(threadIdx.x) * SparseWeights::to_unit_sum;
   if (threadIdx.x < slot_count) {
     ptx::mbarrier_init(&shared.filled[threadIdx.x], 32);
     ptx::mbarrier_init(&shared.emptied[threadIdx.x], 4 * warpgroups);

@@ -37,6 +37,7 @@ struct Shared {
   alignas(swizzle_bytes) std::byte slots[stage_count][angles_a_stage][2][slot_bytes];
   Column columns[stage_count][angles_a_stage][warpgroups];
   __half2 slopes[stage_count][angles_a_stage];
+  float factors[2 * tensor_sheet];
   std::uint64_t filled[stage_count], emptied[stage_count];
 };
 
@@ -118,7 +119,7 @@ __device__ void consume(const TensorJob& job, Shared& shared, int steps) {
     }
     ptx::mbarrier_arrive(&shared.emptied[stage]);
   }
-  store_patches(job, sums, Tiles::first_row(), Tiles::first_column() + warpgroup * patch_side, 1);
+  store_patches(job, sums, shared.factors, Tiles::first_row(), Tiles::first_column() + warpgroup * patch_side);
 }
 
 template <int sheets, bool joseph>
@@ -129,6 +130,7 @@ __global__ __launch_bounds__(threads, 1) void wgmma_kernel(const __grid_constant
   // Bins beside a window get a weight of zero, which is harmless only if they are finite.
   for (unsigned i = threadIdx.x; i < sizeof shared.slots / sizeof(uint4); i += blockDim.x)
     reinterpret_cast<uint4*>(shared.slots)[i] = {};
+  if (threadIdx.x < job.out.volume.shape.planes) shared.factors[threadIdx.x] = job.factor(threadIdx.x);
   if (threadIdx.x < stage_count) {
     ptx::mbarrier_init(&shared.filled[threadIdx.x], angles_a_stage * warpgroups);
     ptx::mbarrier_init(&shared.emptied[threadIdx.x], 128 * warpgroups);

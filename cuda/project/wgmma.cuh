@@ -73,15 +73,22 @@ __device__ void multiply_add_sparse(float (&d)[64], const unsigned (&weights)[4]
 
 __device__ inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-// The other warpgroup fills the gap.
-__device__ inline void finish_products() {
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+// For all groups of products but the last `left_running`.
+template <int left_running = 0>
+__device__ void wait_for_products() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(left_running) : "memory");
 }
 
-// Keeps the compiler from reading the sums before the last wait.
+// Ends a group, and waits likewise. The other warpgroup fills the gap.
+template <int left_running = 0>
+__device__ void finish_products() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  wait_for_products<left_running>();
+}
+
+// Keeps the compiler from touching the sums while products run.
 template <int tiles, int count>
-__device__ void keep_after_products(float (&sums)[tiles][count]) {
+__device__ void keep_clear_of_products(float (&sums)[tiles][count]) {
 #pragma unroll
   for (int tile = 0; tile < tiles; ++tile)
 #pragma unroll
@@ -91,25 +98,33 @@ __device__ void keep_after_products(float (&sums)[tiles][count]) {
 // A warpgroup's column of 8 x 8 patches, whose first pixel is given. A thread has the pixels (lane / 4, 2 * warp + 0
 // and 1) of each.
 template <int patches, int count>
-__device__ void store_patches(const TensorJob& job, float (&sums)[patches][count], int top, int left, float scale) {
-  keep_after_products(sums);
-  const int lane = threadIdx.x % 32, row = top + threadIdx.x / 32 % 4 * 2, column = left + lane / 4;
+__device__ void store_patches(const TensorJob& job, float (&sums)[patches][count], const float* factors, int top,
+                              int left) {
+  keep_clear_of_products(sums);
+  const View<float>& volume = job.out.volume;
+  const int lane = threadIdx.x % 32, row = top + threadIdx.x / 32 % 4 * 2, column = left + lane / 4,
+            first_slice = lane % 4 * 2;
+  if (column >= job.out.grid.columns) return;
+  const int slices = volume.shape.planes - first_slice, rows = job.out.grid.rows - row;
+  float* const first = &volume(first_slice, row, column);
+  const auto store_all = [&](const auto& put) {
 #pragma unroll
-  for (int i = 0; i < count / 2; ++i) {
-    const int slice = i / 2 * 8 + lane % 4 * 2 + i % 2;
-    if (slice >= job.out.volume.shape.planes || column >= job.out.grid.columns) continue;
-    const float factor = job.factor(slice);
+    for (int i = 0; i < count / 2; ++i) {
+      const int slice = i / 2 * 8 + i % 2;
+      if (slice >= slices) return;
+      const float factor = factors[first_slice + slice];
 #pragma unroll
-    for (int j = 0; j < 2 * patches; ++j)
-      if (const int at = row + j / 2 * 8 + j % 2; at < job.out.grid.rows) {
-        const float value = factor * (scale * sums[j / 2][i / 2 * 4 + j % 2 * 2 + i % 2]);
-        // No other thread adds to this voxel, but an atomic does not wait for its load.
-        if (job.out.cumulate)
-          atomicAdd(&job.out.volume(slice, at, column), value);
-        else
-          job.out.volume(slice, at, column) = value;
-      }
-  }
+      for (int j = 0; j < 2 * patches; ++j)
+        if (const int below = j / 2 * 8 + j % 2; below < rows)
+          put(first + slice * volume.plane_stride + below * volume.row_stride,
+              factor * sums[j / 2][i / 2 * 4 + j % 2 * 2 + i % 2]);
+    }
+  };
+  // No other thread adds to these voxels, but an atomic does not wait for its load.
+  if (job.out.cumulate)
+    store_all([](float* voxel, float value) { atomicAdd(voxel, value); });
+  else
+    store_all([](float* voxel, float value) { *voxel = value; });
 }
 
 }  // namespace hst::gpu

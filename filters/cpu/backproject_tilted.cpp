@@ -2,8 +2,7 @@
 #include <algorithm>
 
 #include "filters/cpu/operations.hpp"
-#include "filters/cpu/tiles.hpp"
-#include "filters/cpu/vectors.hpp"
+#include "filters/cpu/plane_view.hpp"
 
 namespace hst::cpu {
 namespace {
@@ -15,27 +14,6 @@ constexpr int depth = 32;  // Planes in one task.
 struct Burst {
   View<const float> images;
   std::span<const Direction> directions;
-};
-
-// A detector coordinate over a tile, at one angle: whole + rest + j * right + i * down, where the sum after `whole` is
-// positive, so that truncation is the floor.
-struct Coordinate {
-  int whole;
-  float rest, right, down;
-
-  Coordinate(const Affine<double>& map, const Direction& direction, const Grid& grid, const Tile& tile) {
-    const auto at = [&](Index i, Index j) {
-      const double x = grid.x(tile.columns.begin + j), y = grid.y(tile.rows.begin + i);
-      return map(direction.across(x, y), direction.along(x, y)) + margin;
-    };
-    const double corner = at(0, 0);
-    right = static_cast<float>(at(0, 1) - corner);
-    down = static_cast<float>(at(1, 0) - corner);
-    whole = SplitPosition(corner + tile_side * (std::min(right, 0.0F) + std::min(down, 0.0F)) - 1).whole;
-    rest = static_cast<float>(corner - whole);
-  }
-
-  float operator()(int i, int j) const { return rest + static_cast<float>(i) * down + static_cast<float>(j) * right; }
 };
 
 // Without roll, a column of voxels reads one pair of detector columns, and moves at most a row from plane to plane.
@@ -75,72 +53,24 @@ void sum_stack(const Burst& burst, const PlaneMap& first, float rise, Index plan
   }
 }
 
-// Copies projections into `room` as [angle][row][column][2], with `margin` zeros all round. Each pixel is followed by
-// the one below it, so that the four around any place lie together.
-View<const float> pair_rows(Queue& queue, View<const float> projections, const Buffer& room) {
-  const Shape shape = projections.shape;
-  const auto to = room.view<float>({shape.planes, shape.rows + 2 * margin, 2 * (shape.columns + 2 * margin)});
-  const std::vector<float> zeros(shape.columns);
-  constexpr Index rows_a_task = 16;
-  const Index tasks_an_image = ceil_div(to.shape.rows, rows_a_task);
-  queue.for_each(shape.planes * tasks_an_image, [&](auto, Index task, int) {
-    const Index k = task / tasks_an_image;
-    const auto row_at = [&](Index v) {
-      return Range{0, shape.rows}.contains(v) ? projections.row(k, v) : zeros.data();
-    };
-    const Range rows = Range{0, to.shape.rows}.piece(task % tasks_an_image, rows_a_task);
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      const float *upper = row_at(row - margin), *lower = row_at(row - margin + 1);
-      float* pairs = std::fill_n(to.row(k, row), 2 * margin, 0.0F);
-      for (Index u = 0; u < shape.columns; ++u) pairs[2 * u] = upper[u], pairs[2 * u + 1] = lower[u];
-      std::fill_n(pairs + 2 * shape.columns, 2 * margin, 0.0F);
-    }
-  });
-  return to;
-}
-
-// Any plane at one angle, from paired rows. Vectors run along a row. `sums` is [row][column].
-template <int lanes>
-void sum_plane(View<const float> image, const Coordinate& u, const Coordinate& v, Index rows, float* sums) {
-  using V = Vectors<lanes>;
-  using Ints = typename V::Ints;
-  const int last_row = static_cast<int>(image.shape.rows) - 1,
-            last_column = static_cast<int>(image.shape.columns / 2) - 2;
-  // Offsets from near the tile fit 32 bits.
-  const int left = clamped(u.whole, 0, last_column), top = clamped(v.whole, 0, last_row),
-            stride = static_cast<int>(image.row_stride);
-  const float* first = image.row(0, top) + Index{2} * left;
-  constexpr int area = tile_side * tile_side;
-  alignas(64) std::int32_t offsets[area];
-  alignas(64) float across[area], down[area];
-  const auto split = [](const Coordinate& one, int i, int j, int least, int most, float* fractions) {
-    const auto at = V::counting() * one.right + one(i, j);
-    const Ints whole = __builtin_convertvector(at, Ints), moved = whole + (one.whole + least);
-    V::store(fractions, at - __builtin_convertvector(whole, typename V::Floats));
-    const Ints raised = moved < least ? Ints{} + least : moved;
-    return raised > most ? Ints{} + most : raised;
-  };
-  for (int i = 0; i < rows; ++i)
-    for (int j = 0, at = i * tile_side; j < tile_side; j += lanes, at += lanes) {
-      const Ints some = 2 * split(u, i, j, -left, last_column - left, across + at) +
-                        stride * split(v, i, j, -top, last_row - top, down + at);
-      std::memcpy(offsets + at, &some, sizeof some);
-    }
-  for (int at = 0; at < rows * tile_side; at += lanes) {
-    const auto [a, c, b, d] = V::load_fours(first, offsets + at);
-    const auto upper = a + V::load(across + at) * (b - a), lower = c + V::load(across + at) * (d - c);
-    V::store(sums + at, V::load(sums + at) + upper + V::load(down + at) * (lower - upper));
-  }
-}
-
 // The next plane finds its samples in the cache. `sums` is [plane][row][column].
 template <int lanes>
 void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& grid, const Tile& tile, float* sums) {
+  using Seen = PlaneView<lanes>;
+  constexpr Index area = Index{tile_side} * tile_side;
+  const auto patches = static_cast<int>(ceil_div(tile.rows.size(), Seen::height) * Seen::across);
   for (Index k = 0; k < std::ssize(burst.directions); ++k)
     for (Index plane = 0; plane < std::ssize(maps); ++plane)
-      sum_plane<lanes>(burst.images.planes({k, k + 1}), {maps[plane].u, burst.directions[k], grid, tile},
-                       {maps[plane].v, burst.directions[k], grid, tile}, tile.rows.size(),
-                       sums + plane * tile_side * tile_side);
+      Seen(burst.images.planes({k, k + 1}), {maps[plane].u, burst.directions[k], grid, tile},
+           {maps[plane].v, burst.directions[k], grid, tile})
+          .add(patches, sums + plane * area);
+  for (float* band = sums; band < sums + std::ssize(maps) * area; band += Seen::height * tile_side) {
+    float by_patch[Seen::across][Seen::height][Seen::width];
+    std::memcpy(by_patch, band, sizeof by_patch);
+    for (Index row = 0; row < Seen::height; ++row)
+      for (Index patch = 0; patch < Seen::across; ++patch)
+        std::copy_n(by_patch[patch][row], Seen::width, band + row * tile_side + patch * Seen::width);
+  }
 }
 
 // Rows from one plane to the next, if sum_stack can take these planes; else 0.

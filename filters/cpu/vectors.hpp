@@ -117,6 +117,26 @@ struct Vectors {
     }
   }
 
+  // Each lane gets the entry at its place.
+  static Floats permute(const Pair& table, Ints places) {
+#ifdef __clang__
+    return (places & lanes) == 0 ? permute(table.first, places) : permute(table.second, places);
+#else
+    return __builtin_shuffle(table.first, table.second, places);
+#endif
+  }
+
+  template <class Table>
+  static Table permute(Table table, Ints places) {
+#ifdef __clang__
+    Table values{};
+    for (int lane = 0; lane < lanes; ++lane) values[lane] = table[places[lane] & (lanes - 1)];
+    return values;
+#else
+    return __builtin_shuffle(table, places);
+#endif
+  }
+
  private:
   template <class Narrow, int... i>
   static Floats join(Narrow low, Narrow high, std::integer_sequence<int, i...> /*lanes*/) {
@@ -143,24 +163,6 @@ struct Vectors {
     return __builtin_shufflevector(first, second, places...);
 #else
     return __builtin_shuffle(first, second, Ints{places...});
-#endif
-  }
-
-  static Floats permute(const Pair& table, Ints places) {
-#ifdef __clang__
-    return (places & lanes) == 0 ? permute(table.first, places) : permute(table.second, places);
-#else
-    return __builtin_shuffle(table.first, table.second, places);
-#endif
-  }
-
-  static Floats permute(Floats table, Ints places) {
-#ifdef __clang__
-    Floats values{};
-    for (int lane = 0; lane < lanes; ++lane) values[lane] = table[places[lane] & (lanes - 1)];
-    return values;
-#else
-    return __builtin_shuffle(table, places);
 #endif
   }
 };

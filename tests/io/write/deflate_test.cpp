@@ -92,7 +92,7 @@ Data bytes_with(Content content, Index count, std::mt19937& random) {
     if (content == Content::zeros || content == Content::ones) add(count, content == Content::ones ? 255 : 0);
     if (content == Content::noise) add(1, number);
     if (content == Content::runs) add(1 + number % (number >> 28 == 0 ? 600 : 6), number >> 8 & 3);
-    for (int i = 0; i < 4 && content == Content::few_words; ++i) add(1, number % 200 * 0x9e3779b1U >> 8 * i);
+    for (int i = 0; i < 4 && content == Content::few_words; ++i) add(1, number % 60 * 0x85ebca6bU >> 8 * i);
     if (content == Content::halving_odds) add(1, __builtin_ctz(number | 1U << 31));
     if (content == Content::nearly_noise) add(1, number % 244);
   }
