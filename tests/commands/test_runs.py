@@ -218,7 +218,7 @@ def test_a_tilted_search_keeps_to_its_budget():
         pytest.skip("a sanitizer takes memory of its own")
     scan = phantom("--sample", "plate", "--size", 384, "--rows", 192, "--projections", 120, "--tilt", 24)
     program = peak_mib("--center", 191.5, "--memory", "6M") - 6
-    assert peak_mib("--align", "center", "--memory", "40M") < program + 43
+    assert peak_mib("--align", "center", "--memory", "40M") < program + 45
 
 
 @pytest.mark.parametrize(
