@@ -9,6 +9,11 @@ target_link_libraries(hst_commands PUBLIC hst::io PRIVATE CLI11::CLI11)
 
 # Each folder with a main.cpp is the command hst-<folder>.
 file(GLOB mains CONFIGURE_DEPENDS */main.cpp)
+pkg_check_modules(httplib IMPORTED_TARGET cpp-httplib>=0.11)
+if(NOT httplib_FOUND)
+  message(STATUS "hst-view is left out, since pkg-config does not find cpp-httplib")
+  list(FILTER mains EXCLUDE REGEX "/view/main\\.cpp$")
+endif()
 foreach(main ${mains})
   cmake_path(GET main PARENT_PATH folder)
   cmake_path(GET folder FILENAME name)
@@ -19,6 +24,9 @@ foreach(main ${mains})
   target_link_libraries(hst-${name} PRIVATE hst_commands)
   install(TARGETS hst-${name})
 endforeach()
+if(httplib_FOUND)
+  include(view/page.cmake)
+endif()
 
 # MPI lives in a module that hst-recon loads only under a launcher, so that no other run needs it or waits for it.
 include(GNUInstallDirs)

@@ -62,12 +62,11 @@ class TensorBackprojector final : public Backprojector {
       out.volume = job.volume.planes(slices);
       for (Index k = 0; k < ceil_div(angles.size(), angles_a_launch); ++k, out.cumulate = true) {
         const Range some = angles.piece(k, angles_a_launch);
-        run_group(
-            job.projections.planes(some).rows(slices), group,
-            !spec().joseph && has_close_pairs(job.angles_deg.subspan(some.begin, some.size())) && !getenv("DENSE"),
-            {sinograms_.as<__half>(), tables_.directions() + some.begin, static_cast<int>(some.size()),
-             narrow<int>(staging::tensor_bins(job.projections.shape.columns)),
-             job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out, spec().joseph});
+        run_group(job.projections.planes(some).rows(slices), group,
+                  !spec().joseph && has_close_pairs(job.angles_deg.subspan(some.begin, some.size())),
+                  {sinograms_.as<__half>(), tables_.directions() + some.begin, static_cast<int>(some.size()),
+                   narrow<int>(staging::tensor_bins(job.projections.shape.columns)),
+                   job.planes[0].axis.center + staging::tensor_margin, scales + slices.begin, out, spec().joseph});
       }
       rest.begin = slices.end;
     }

@@ -1,6 +1,7 @@
 #include "engine/api/arrays.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "filters/device/copy_view.hpp"
 
@@ -23,6 +24,18 @@ ScanInfo describe(const Scan& scan) {
   ScanInfo info{
       "the scan", count, rows, columns, scan.projections.type, {scan.angles_deg.begin(), scan.angles_deg.end()}};
   if (is_given(scan.flats)) info.flats = {{scan.flats.shape.planes, -0.5}};
+  if (!scan.flat_series.empty()) info.flats.assign(scan.flat_series.begin(), scan.flat_series.end());
+  double before = -INFINITY;
+  for (const FlatSeries& series : info.flats) {
+    if (series.frames < 1 || !std::isfinite(series.position) || series.position <= before || !(series.exposure > 0) ||
+        !std::isfinite(series.exposure))
+      throw UsageError(
+          "flats: each series needs frames, an exposure above 0, and a later position than the one before");
+    before = series.position;
+  }
+  if (info.flat_frames() != scan.flats.shape.planes)
+    throw UsageError(concat("flats: the series have ", count_text(info.flat_frames(), "frame"), ", but the array ",
+                            scan.flats.shape.planes));
   info.darks = scan.darks.shape.planes;
   return info;
 }

@@ -65,23 +65,51 @@ std::optional<Range> rows_to_keep(const Jobs& jobs, const Kept& kept) {
 }  // namespace
 
 Reconstruction::Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
-                               const Settings& settings, const Observer& observer)
+                               const Settings& settings, const Observer& observer, Use use)
     : observer_(collecting_warnings(observer, warnings_)),
       devices_(checked(devices)),
-      // What is said of the geometry waits until the frames and the axis are known.
-      jobs_(Jobs::of_stored(source.info(), settings)),
+      stored_(source.info()),
+      use_(use),
+      jobs_(first_jobs(settings)),
       machine_(machine_of(devices, budgets)),
       plan_(jobs_.plan(machine_)),
       session_(devices_, source, plan_.kept, observer_) {
   times_.add("set up", watch_.lap());
-  const FrameSurvey& survey = session_.survey(jobs_.asked);
+  survey_ = &session_.survey(jobs_.asked);
+  times_.add("check the frames", watch_.lap());
+  if (use == Use::once)
+    settle();
+  else
+    session_.average_references(Job{session_.scan(), jobs_.asked.flat_average, {}, jobs_.main.job.chain});
+}
+
+// What is said of the geometry waits until the frames and the axis are known.
+Jobs Reconstruction::first_jobs(const Settings& settings) const {
+  Jobs jobs = Jobs::of_stored(stored_, settings);
+  jobs.searches = jobs.searches || use_ == Use::revised;
+  return jobs;
+}
+
+bool Reconstruction::sees_frames_alike(const Settings& first, const Settings& second) {
+  constexpr const char* names[] = {"input",   "repair", "normalize",    "projections",
+                                   "exclude", "pitch",  "flat-average", "half-acquisition"};
+  return std::ranges::all_of(
+      names, [&](const char* name) { return find_setting(name).get(first) == find_setting(name).get(second); });
+}
+
+void Reconstruction::revise(const Settings& settings) {
+  warnings_.clear();
+  jobs_ = first_jobs(settings);
+  settle();
+}
+
+void Reconstruction::settle() {
+  const FrameSurvey& survey = *survey_;
   Settings settled = jobs_.asked;
   settled.normalize = survey.normalize();
-  times_.add("check the frames", watch_.lap());
   const bool searches = jobs_.searches || jobs_.strength;
   Findings findings = jobs_.findings;
-  settled =
-      naming_enough(jobs_, machine_, [&] { return search(survey, settled, findings, source.info().projections); });
+  settled = naming_enough(jobs_, machine_, [&] { return search(survey, settled, findings, stored_.projections); });
   const auto plan_anew = [&](const Observer& listener) {
     jobs_ = Jobs(session_.scan(), settled, listener, findings);
     jobs_.searches = searches;  // The session keeps what it did for any search.

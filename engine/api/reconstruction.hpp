@@ -11,10 +11,18 @@ namespace hst {
 // Call complete(); or else begin the sink with volume(), and call make() and finish().
 class Reconstruction {
  public:
+  enum class Use { once, revised };
+
   // Plans, and finds the axis, the range and the tolerance where the settings lack them. A job that cannot fit is
   // refused before anything is read.
   Reconstruction(std::span<Backend* const> devices, const Budgets& budgets, const Source& source,
-                 const Settings& settings, const Observer& observer);
+                 const Settings& settings, const Observer& observer, Use use = Use::once);
+
+  // One that is to be revised has only looked at the frames and averaged the flats, and needs this before all else. It
+  // then serves for these settings, until the next call. A failure leaves it fit for that.
+  void revise(const Settings& settings);
+  // Whether one that was made for the first settings can be revised for the second.
+  static bool sees_frames_alike(const Settings& first, const Settings& second);
 
   // Makes the slices that the sink lacks.
   Report complete(Sink& sink);
@@ -35,6 +43,8 @@ class Reconstruction {
   const Footprint& planned_peak() const { return session_.planned_peak(); }
 
  private:
+  Jobs first_jobs(const Settings& settings) const;
+  void settle();
   Settings search(const FrameSurvey& survey, Settings settings, Findings& findings, Index stored_projections);
   double find_strength();
   void measure_values();
@@ -46,6 +56,9 @@ class Reconstruction {
   std::vector<std::string> warnings_;
   const Observer observer_;
   std::vector<Backend*> devices_;
+  const ScanInfo& stored_;
+  Use use_;
+  const FrameSurvey* survey_ = nullptr;
   Jobs jobs_;
   Machine machine_;
   RunPlan plan_;

@@ -21,6 +21,11 @@ std::string ignored_references(const ScanInfo& scan, const Settings& settings) {
                 " are ignored, since the input ", find_setting("input").get(settings), " is corrected already");
 }
 
+Settings settled(Backend& device, const Budgets& budgets, const Source& source, const Settings& settings,
+                 const Observer& observer) {
+  return *Reconstruction(std::array{&device}, budgets, source, settings, observer).volume().settings;
+}
+
 }  // namespace
 
 void set(Settings& settings, std::string_view name, std::string_view value) { find_setting(name).set(settings, value); }
@@ -67,11 +72,31 @@ Report Engine::reconstruct(const Scan& scan, const std::function<AnyView(const V
   return report;
 }
 
+Report Engine::reconstruct(const Source& source, const std::function<AnyView(const VolumeInfo&)>& volume_for,
+                           const Observer& observer) {
+  if (!volume_for) throw UsageError("volume: the function that is to give it is empty");
+  const Scan no_arrays;
+  ArraySink sink(*state_, no_arrays, volume_for);
+  return reconstruct(source, sink, observer);
+}
+
 Report Engine::reconstruct(const Source& source, Sink& sink, const Observer& observer) {
   const Operation operation(*state_, settings_);
   if (const auto projections = source.on_gpu()) state_->admit("projections", *projections);
   return Reconstruction(std::array<Backend*, 1>{&state_->backend()}, operation.budgets(), source, settings_, observer)
       .complete(sink);
+}
+
+Settings Engine::settle(const Scan& scan, const Observer& observer) {
+  const Operation operation(*state_, settings_);
+  const ArraySource source(*state_, scan);
+  return settled(state_->backend(), operation.budgets(), source, settings_, observer);
+}
+
+Settings Engine::settle(const Source& source, const Observer& observer) {
+  const Operation operation(*state_, settings_);
+  if (const auto projections = source.on_gpu()) state_->admit("projections", *projections);
+  return settled(state_->backend(), operation.budgets(), source, settings_, observer);
 }
 
 }  // namespace hst

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -75,6 +76,17 @@ Index free_host_bytes(const std::string& system) {
     obey("/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_");
   }
   return std::max<Index>(bytes, 0);
+}
+
+bool has_nvidia_gpu(const std::string& system) {
+  const auto starts = [](const std::filesystem::path& file, std::string_view start) {
+    std::string word;
+    return std::ifstream(file) >> word && word.starts_with(start);
+  };
+  std::error_code none;
+  for (const auto& device : std::filesystem::directory_iterator(system + "/sys/bus/pci/devices", none))
+    if (starts(device.path() / "vendor", "0x10de") && starts(device.path() / "class", "0x03")) return true;
+  return std::filesystem::exists(system + "/dev/nvidiactl", none);
 }
 
 }  // namespace hst

@@ -85,7 +85,7 @@ std::unique_ptr<Backend> open_backend(std::string_view device, int threads, cons
     } catch (const Error& error) {
       if (device != "auto")
         throw Error(concat("--device ", device, ": no GPU can be used: ", error.what(), ". Try --device cpu"));
-      why_no_gpu = concat("; no GPU can be used: ", error.what());
+      if (has_nvidia_gpu()) why_no_gpu = concat("; no GPU can be used: ", error.what());
     }
   }
   if (!backend) backend = make_cpu_backend(threads > 0 ? threads : usable_cores());

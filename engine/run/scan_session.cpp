@@ -50,7 +50,7 @@ PassCounts ScanSession::run_from(const Source& source, const Pass& pass, const R
 
 PassCounts ScanSession::run_on_scan(const Pass& pass, const Work& work) {
   Stopwatch watch;
-  if (!references_) references_ = load_references(arena_, source(), pass.job, observer_);
+  average_references(pass.job);
   work.times.add("flats and darks", watch.lap());
   if (kept_rows_ != nullptr) return run_from(*kept_rows_, pass, *references_, work);
   if (pass.cached_rows > 0) return run_from(CachedSource(source(), pass.cached_rows), pass, *references_, work);

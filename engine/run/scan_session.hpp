@@ -22,6 +22,11 @@ class ScanSession {
     return survey_.emplace(original_.info(), reader(), settings, machine(), observer_);
   }
 
+  // The first pass does so if need be.
+  void average_references(const Job& job) {
+    if (!references_) references_ = load_references(arena_, source(), job, observer_);
+  }
+
   // Makes these planes of a job that was planned with the session's Kept. `watcher` gets the progress.
   PassCounts run(const Passes& passes, Sink* sink, const Encoding& encoding, const SliceSet& slices,
                  const Observer& watcher, StageTimes& times);

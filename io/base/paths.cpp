@@ -123,6 +123,12 @@ void make_folder(const std::string& path) {
   if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail_with_errno("cannot create " + path);
 }
 
+void make_folders(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw SystemError("cannot create the folder " + path, error.value());
+}
+
 void move(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail_with_errno(concat("cannot move ", from, " to ", to));
 }

@@ -50,6 +50,8 @@ Index allocated_bytes(const std::string& path);
 std::vector<std::string> names_in(const std::string& folder);
 // Nothing happens if it exists.
 void make_folder(const std::string& path);
+// With those above it.
+void make_folders(const std::string& path);
 void move(const std::string& from, const std::string& to);
 // The mode and the group, as far as the file system and the user's rights allow.
 void give_permissions(const std::string& path, const Status& model);

@@ -1,6 +1,7 @@
 #include "io/hdf5/node.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 
 #include "engine/settings/parse.hpp"
@@ -12,6 +13,8 @@ namespace {
 constexpr int max_link_depth = 16;
 constexpr Index max_joined_values = 16, max_text_bytes = 64 * kib, max_list_bytes = 256 * mib;
 
+std::atomic<Index> writer_welcomes = 0, files_with_writers = 0;
+
 [[noreturn]] void explain_failed_open(const std::string& file, const std::string& object) {
   const std::string cause = last_error();
   const auto says = [&](std::string_view words) { return cause.find(words) != std::string::npos; };
@@ -22,7 +25,9 @@ constexpr Index max_joined_values = 16, max_text_bytes = 64 * kib, max_list_byte
     throw Error(file + " is locked by another program, which may still be writing it. Close it there, or set " +
                 "HDF5_USE_FILE_LOCKING=FALSE to read it as it is");
   if (says("already open for write"))
-    throw Error(file + " is still being written, or its writer crashed. Wait for it, or run h5clear -s on the file");
+    throw Error(
+        file +
+        " is still being written, or its writer crashed. Wait for it, add --follow, or run h5clear -s on the file");
   if (says("version number"))
     throw Error(concat(object, " is damaged, or in a newer format than HDF5 ", H5_VERS_MAJOR, '.', H5_VERS_MINOR,
                        ", which hst was built with (", cause,
@@ -70,12 +75,19 @@ std::string joined_by_colons(const std::vector<std::string>& values) {
 
 }  // namespace
 
+WritersWelcome::WritersWelcome() { ++writer_welcomes; }
+WritersWelcome::~WritersWelcome() { --writer_welcomes; }
+Index WritersWelcome::files_met() { return files_with_writers; }
+
 Node Node::open(const std::string& file, Trail trail) {
   const Lock lock;
   const std::string what = "cannot open " + file;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), what);
   check(H5Pset_file_locking(access.get(), true, /*ignore_when_disabled=*/true), what);
-  const hid_t id = H5Fopen(file.c_str(), H5F_ACC_RDONLY, access.get());
+  hid_t id = H5Fopen(file.c_str(), H5F_ACC_RDONLY, access.get());
+  if (id < 0 && writer_welcomes > 0 &&
+      (id = H5Fopen(file.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access.get())) >= 0)
+    ++files_with_writers;
   if (id < 0) explain_failed_open(file, file);
   const Handle opened(id, what);  // The file stays open as long as any object in it.
 

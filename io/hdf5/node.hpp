@@ -13,6 +13,18 @@
 
 namespace hst::h5 {
 
+// While one lives, this process also opens files that another is writing in SWMR mode, as they are at that moment.
+class WritersWelcome {
+ public:
+  WritersWelcome();
+  ~WritersWelcome();
+  WritersWelcome(const WritersWelcome&) = delete;
+  WritersWelcome& operator=(const WritersWelcome&) = delete;
+
+  // How often such a file has been opened.
+  static Index files_met();
+};
+
 // It follows links itself, since HDF5 does not say which file is missing, nor that it took another of the same name.
 class Node {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -19,14 +20,30 @@ void draw_heading(Canvas& canvas, const std::string& title, const std::string& d
   canvas.text(picture_margin, top + Canvas::line_height, details, colors::faint, Canvas::Align::left, width);
 }
 
+void draw_scale_bar(Canvas& canvas, const VolumeInfo& volume, double voxels_a_pixel) {
+  constexpr double longest = 110;
+  const double per_pixel = voxels_a_pixel * volume.voxel_size_um.value_or(1),
+               decade = std::pow(10, std::floor(std::log10(longest * per_pixel)));
+  double length = decade;
+  for (const double factor : {2, 5})
+    if (factor * decade <= longest * per_pixel) length = factor * decade;
+  const std::string label = !volume.voxel_size_um ? fmt::format("{:g} px", length)
+                            : length >= 1000      ? fmt::format("{:g} mm", length / 1000)
+                                                  : fmt::format("{:g} um", length);
+  const Index width = std::llround(length / per_pixel), right = canvas.width() - picture_margin;
+  const Index y = canvas.height() - grey_bar_height + picture_margin / 2;
+  canvas.fill({right - width, y + 9, width, 4}, colors::ink);
+  canvas.text(right - width - Canvas::letter_width / 2, y, label, colors::ink, Canvas::Align::right);
+}
+
 void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units) {
   const std::string low = fmt::format("{:.3g}", grey.low), high = fmt::format("{:.3g} {}", grey.high, units);
   const Index y = canvas.height() - grey_bar_height + picture_margin / 2;
-  std::vector<float> ramp(256);
+  std::vector<float> ramp(128);
   std::iota(ramp.begin(), ramp.end(), 0.0F);
   const PixelBox bar{picture_margin + (std::ssize(low) + 1) * Canvas::letter_width, y + 4, std::ssize(ramp), 14};
   canvas.text(picture_margin, y, low, colors::faint);
-  canvas.image(bar, dense_view(ramp.data(), {1, 1, bar.width}), {0, 255});
+  canvas.image(bar, dense_view(ramp.data(), {1, 1, bar.width}), {0, 127});
   canvas.frame(bar, 1, colors::grid);
   canvas.text(bar.right() + Canvas::letter_width, y, high, colors::faint);
 }

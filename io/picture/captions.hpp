@@ -18,6 +18,9 @@ void draw_heading(Canvas& canvas, const std::string& title, const std::string& d
 // Along the bottom of the canvas.
 void draw_grey_bar(Canvas& canvas, Interval grey, const std::string& units);
 
+// At the right, beside the grey bar. `voxels_a_pixel` is of the pictures, along their rows.
+void draw_scale_bar(Canvas& canvas, const VolumeInfo& volume, double voxels_a_pixel);
+
 // The room for the plot of the report's shifts; 0 if it has none.
 Index shifts_height(const Report& report);
 // Across the canvas, above the grey bar.

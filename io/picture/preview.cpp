@@ -144,6 +144,7 @@ Canvas PreviewSink::draw_planes(const std::string& title, const Report& report) 
   }
   draw_shifts(canvas, report);
   draw_grey_bar(canvas, grey, volume_.units);
+  draw_scale_bar(canvas, volume_, static_cast<double>(block_) / static_cast<double>(zoom));
   return canvas;
 }
 

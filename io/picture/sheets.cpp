@@ -84,6 +84,7 @@ Canvas draw_sheet(const std::vector<SheetTile>& tiles, const Tiling& tiling, con
     draw_plot(canvas, {picture_margin, plot_top, canvas.width() - 2 * picture_margin, plot_height}, plot);
   draw_shifts(canvas, report);
   draw_grey_bar(canvas, grey, report.volume.units);
+  draw_scale_bar(canvas, report.volume, static_cast<double>(tiling.block) / static_cast<double>(tiling.zoom));
   return canvas;
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("discs", "image_files", "stated", "support", "zarr_reader")
+pytest.register_assert_rewrite("discs", "image_files", "stated", "support", "viewer", "zarr_reader")
 
 
 @pytest.fixture(autouse=True)

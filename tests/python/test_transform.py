@@ -88,7 +88,7 @@ def test_impossible_geometries_are_refused():
         "number 1 has a value that is not finite": {"matrices": [good[0], good[1] * np.nan]},
         "number 0 has its source inside": {"matrices": lifted_matrices([0], 3.5, 3.5, 3, 0)},
         "number 0 is singular": {"matrices": good[:, [0, 0, 2]]},
-        "pixel-size": {"angles": [0], "source_distance": 1},
+        "pixel_size": {"angles": [0], "source_distance": 1},
         "inside the volume": {"angles": [0], "source_distance": 4e-6, "pixel_size": 1},
     }.items():
         with pytest.raises(hst.UsageError, match=words):

@@ -68,7 +68,7 @@ void CommandLine::positional(std::string_view name, std::string_view help, std::
 }
 
 void CommandLine::positional(std::string_view name, std::string_view help, std::vector<std::string>& values) {
-  state_->app.add_option(std::string(name), values, std::string(help))->required();
+  state_->app.add_option(std::string(name), values, std::string(help));
 }
 
 void CommandLine::option(std::string_view names, std::string_view values, std::string_view help, Handler handler) {

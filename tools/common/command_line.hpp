@@ -21,7 +21,7 @@ class CommandLine {
   void group(std::string_view title);
 
   void positional(std::string_view name, std::string_view help, std::string& value);
-  // One or more.
+  // Any number.
   void positional(std::string_view name, std::string_view help, std::vector<std::string>& values);
   // `names` is such as "-o,--output". A UsageError from the handler gets the option's name in front.
   void option(std::string_view names, std::string_view values, std::string_view help, Handler handler);

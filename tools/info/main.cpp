@@ -11,6 +11,7 @@
 #include "tools/common/console.hpp"
 #include "tools/common/table_options.hpp"
 #include "tools/info/frame_statistics.hpp"
+#include "tools/info/volume_description.hpp"
 
 namespace hst {
 namespace {
@@ -180,11 +181,33 @@ void print_statistics(const FrameStatistics& found, SampleType type) {
   print_line("non-finite", to_text(found.non_finite));
 }
 
+// Filtered frames have no settings in their record. They are a scan, and so is whatever is given angles.
+std::optional<VolumeFile> as_volume(const std::string& name, const Settings& settings) {
+  std::optional<VolumeFile> file = settings.angles.empty() ? open_volume(name) : std::nullopt;
+  if (file && (is_scan(*file, name) || !Json::parse(file->record).contains("settings"))) file.reset();
+  return file;
+}
+
+// The keys of a scan keep their meaning, so that programs which read a volume's size from them go on working.
+ScanSurvey survey_of(const std::string& name, const VolumeFile& file) {
+  try {
+    ScanSurvey survey = survey_scan(name, {});
+    if (!survey.storage.empty()) return survey;
+  } catch (const Error&) {
+    // No reader of scans knows the format.
+  }
+  const FramesInfo& planes = file.planes->info();
+  return {.layout = "hst",
+          .info = {name, planes.shape.planes, planes.shape.rows, planes.shape.columns, planes.type},
+          .storage = "a volume"};
+}
+
 void run(int argc, const char* const* argv) {
   std::string name;
   Settings settings;
   bool wants_statistics = false, as_json = false, quiet = false;
-  CommandLine line("hst-info", "Says what hst-recon would find in a file, and what would stop it.",
+  CommandLine line("hst-info",
+                   "Says what hst-recon would find in a file, and what would stop it; or what a volume of hst's holds.",
                    "  hst-info scan.nxs\n"
                    "  hst-info frames/ --flats flats/ --angles 0:180\n"
                    "  hst-info volume.h5::/entry/data/data --stats --json");
@@ -202,18 +225,24 @@ void run(int argc, const char* const* argv) {
   if (!line.parse(argc, argv)) return;
 
   const Observer observer = console_observer("frames", quiet);
-  const ScanSurvey survey = survey_scan(name, settings);
+  std::optional<VolumeFile> volume = as_volume(name, settings);
+  ScanSurvey survey = volume ? survey_of(name, *volume) : survey_scan(name, settings);
+  if (volume) survey.problems = {name + " is a volume that hst made, and no scan"};
   // A GPU takes a while to start, so one that is not needed is opened only if it was asked for.
   const std::unique_ptr<Backend> backend =
       wants_statistics || settings.device != "auto"
           ? open_backend(split_devices(settings.device).front(), 0, wants_statistics ? observer : Observer{})
           : nullptr;
   Json json = survey_json(survey);
-  if (!as_json) print_survey(survey);
+  json["volume"] = volume ? Json::parse(volume->record) : Json();
+  if (!as_json && !volume) print_survey(survey);
+  if (!as_json && volume)
+    for (const auto& [label, value] : volume_lines(*volume)) print_line(label, value);
   if (wants_statistics) {
     // A scanner's folder holds previews beside its projections, or else only slices.
     const bool is_scanners = !survey.scanner_file.empty() && !survey.storage.empty();
-    const std::unique_ptr<Frames> frames = open_frames(is_scanners ? survey.scanner_file : name, observer);
+    const std::unique_ptr<Frames> frames =
+        volume ? std::move(volume->planes) : open_frames(is_scanners ? survey.scanner_file : name, observer);
     const FrameStatistics found = measure(*frames, *backend, observer);
     json.update(statistics_json(found, frames->info().type));
     if (!as_json) print_statistics(found, frames->info().type);

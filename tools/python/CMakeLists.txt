@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS module.cpp)
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS module.cpp scans.cpp)
 hst_compile_options(_native)
 target_link_libraries(_native PRIVATE hst::io)
 # Another module in the process, such as PyTorch, may have its own CUDA runtime.

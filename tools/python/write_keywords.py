@@ -34,6 +34,8 @@ def type_of(name: str, values: str) -> str:
         return "Any" if name == "dtype" else "str"
     if re.fullmatch(r"[a-z|-]+", values):
         return f"Literal{values.split('|')}"
+    if name == "compress":
+        return "float | str"
     kinds = (
         ["Path"] * ("FILE" in values) + ["float"] * ("|NUMBER" in values) + ["Parts"] * bool(re.search("[:,]", values))
     )

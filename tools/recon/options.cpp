@@ -5,6 +5,7 @@
 #include "engine/settings/table.hpp"
 #include "hst/text.hpp"
 #include "io/base/config.hpp"
+#include "tools/common/follow_options.hpp"
 #include "tools/common/table_options.hpp"
 
 namespace hst {
@@ -17,6 +18,8 @@ constexpr const char* examples = R"(  hst-recon scan.h5 --center 295.8 --preview
   hst-recon chip.h5 --tilt 20 --align center,tilt,roll --depth 200 -o slices/
   hst-recon scan.h5 --config beamline.toml --resume
   hst-recon raw/*.h5 -o 'volumes/{scan}.h5' --device cuda:0,1
+  hst-recon --table scans.csv -o 'volumes/{scan}.h5' --summary done.csv
+  hst-recon growing.h5 --follow
   hst-recon top.h5 middle.h5 bottom.h5 --stitch -o tall.h5
   mpirun -n 4 --bind-to none hst-recon scan.h5 -o volume.h5)";
 
@@ -27,6 +30,10 @@ struct OwnOption {
 constexpr std::string_view own_group = "Command";
 constexpr OwnOption config{"--config", "FILE.toml",
                            "Take options from this file, with the same names as keys. Flags win."};
+constexpr OwnOption table{"--table", "FILE.csv",
+                          "A row for each scan, with a column scan and one for each option. Its cells win over flags."};
+constexpr OwnOption summary_file{"--summary", "FILE.csv",
+                                 "Write a row for each scan, with its centre, time and warnings, or its error."};
 constexpr OwnOption dry_run{"--dry-run", "", "Check the call, print the plan and stop."};
 constexpr OwnOption quiet{"--quiet", "", "Print no progress and no notes, only warnings and the result."};
 
@@ -43,7 +50,8 @@ std::string reference() {
   std::string text =
       "# Options of hst-recon\n\n"
       "    hst-recon SCAN... [OPTIONS]\n\n"
-      "Each option is also a key of a `--config` file. Positions are in raw detector pixels, and angles in degrees.\n"
+      "Each option above \"Following\" is also a key of a `--config` file. Positions are in raw detector pixels, and "
+      "angles in degrees.\n"
       "`hst-recon --reference` prints this page.";
   std::string_view last_group;
   const auto add = [&](std::string_view group, const OwnOption& option, const std::string& preset) {
@@ -54,7 +62,9 @@ std::string reference() {
   };
   for (const Setting& setting : settings_table())
     add(setting.group, {flag_names(setting), setting.values, setting.help}, default_of(setting));
-  for (const OwnOption& option : {config, dry_run, quiet}) add(own_group, option, "");
+  for (const auto& option : follow_options)
+    add(option.group, {flag_names(option), option.values, option.help}, default_of(option));
+  for (const OwnOption& option : {config, table, summary_file, dry_run, quiet}) add(own_group, option, "");
   return text;
 }
 
@@ -69,8 +79,11 @@ bool parse_into(ReconCall& call, int argc, const char* const* argv) {
                   "report stands for each one's name.",
                   call.scans);
   add_options(line, settings_table(), call.settings);
+  add_options<FollowOptions>(line, follow_options, call.follow);
   line.group(own_group);
   line.option(config.name, config.values, config.help, call.config);
+  line.option(table.name, table.values, table.help, call.table);
+  line.option(summary_file.name, summary_file.values, summary_file.help, call.summary);
   line.flag(dry_run.name, dry_run.help, call.dry_run);
   line.flag(quiet.name, quiet.help, call.quiet);
   return line.parse(argc, argv);
@@ -81,6 +94,9 @@ bool parse_into(ReconCall& call, int argc, const char* const* argv) {
 std::optional<ReconCall> parse_recon_call(int argc, const char* const* argv) {
   ReconCall call;
   if (!parse_into(call, argc, argv)) return std::nullopt;
+  if (call.scans.empty() && call.table.empty())
+    throw UsageError("SCAN is required; --help shows how to call hst-recon");
+  validate(call.follow);
   if (call.config.empty()) return call;
   // Flags win, so they are read once more, over the file's values.
   apply_config(call.config, call.settings, {{"quiet", &call.quiet}, {"dry-run", &call.dry_run}});

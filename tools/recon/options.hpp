@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "hst/settings.hpp"
+#include "io/jobs/follow.hpp"
 
 namespace hst {
 
 struct ReconCall {
   std::vector<std::string> scans;
-  std::string config;
+  std::string config, table, summary;
+  FollowOptions follow;
   Settings settings;
   bool quiet = false, dry_run = false;
 };

@@ -27,6 +27,7 @@ struct Scan {
   AnyConstView projections;
   std::span<const double> angles_deg;
   AnyConstView flats, darks;
+  std::span<const FlatSeries> flat_series = {};  // How the flats divide; by default they are one series, taken first.
 };
 
 // An open device that keeps its buffers and plans from call to call. It serves one call at a time; any number of
@@ -54,6 +55,12 @@ class Engine {
   Report reconstruct(const Scan& scan, const std::function<AnyView(const VolumeInfo&)>& volume_for,
                      const Observer& observer = {});
   Report reconstruct(const Source& source, Sink& sink, const Observer& observer = {});
+  Report reconstruct(const Source& source, const std::function<AnyView(const VolumeInfo&)>& volume_for,
+                     const Observer& observer = {});
+
+  // The settings that reconstruct() would run with, each automatic choice filled in, such as the centre.
+  Settings settle(const Scan& scan, const Observer& observer = {});
+  Settings settle(const Source& source, const Observer& observer = {});
 
   // Pairs of rows, padded to the width of `packed`, for an FFT. The settings give the layout and the padding.
   void pack(View<const float> rows, View<float> packed);

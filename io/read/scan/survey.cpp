@@ -25,6 +25,9 @@ class Surveyor {
 
   ScanSurvey survey() && {
     apply_settings();
+    const bool lists_others = scan_.keyed_frames > 0 || scan_.angle_plan.count > 0;
+    result_.planned_projections = std::max(std::ssize(projections().frames),
+                                           lists_others ? 0 : std::ssize(scan_.angles.value.values) * scan_.exposures);
     if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { check_projections(); });
     if (scan_.angles.problem.empty()) scan_.angles.attempt([&] { match_angles(name_, settings_.skip_missing, scan_); });
     if (scan_.projections.problem.empty()) scan_.projections.attempt([&] { leave_out_missing_projections(); });

@@ -18,6 +18,7 @@ struct ScanSurvey {
   std::string scanner_file;  // Of a laboratory scanner.
   bool flip_rows = false, flip_columns = false;
   Index missing_projections = 0;
+  Index planned_projections = 0;     // As its frames or its list of angles say, whichever is more.
   std::vector<ListedSeries> series;  // Of a folder or a pattern.
   std::vector<std::string> files;
   std::vector<std::string> problems;  // Each would stop a run.

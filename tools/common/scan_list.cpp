@@ -1,4 +1,4 @@
-#include "tools/recon/scan_list.hpp"
+#include "tools/common/scan_list.hpp"
 
 #include <algorithm>
 #include <map>
@@ -18,15 +18,6 @@ constexpr FileOption file_options[] = {{"--output", ".h5", &Settings::output},
                                        {"--preview", ".png", &Settings::preview},
                                        {"--report", ".json", &Settings::report}};
 
-// "a" for x/a.h5, and "a_entry2" for x/a.h5::/entry2.
-std::string short_name(const std::string& scan) {
-  const std::string file = file_of_scan(scan);
-  std::string name = stem_of_scan(scan);
-  for (const std::string_view group : split(std::string_view(scan).substr(std::min(file.size() + 2, scan.size())), '/'))
-    if (!group.empty()) name += concat('_', group);
-  return name;
-}
-
 // In one pass, so that braces in a scan's own name stay as they are.
 std::string filled_in(std::string_view pattern, const std::string& scan) {
   constexpr std::string_view scan_key = "{scan}", folder_key = "{folder}";
@@ -34,7 +25,7 @@ std::string filled_in(std::string_view pattern, const std::string& scan) {
   while (!pattern.empty()) {
     std::size_t used = 1;
     if (pattern.starts_with(scan_key)) {
-      name += short_name(scan);
+      name += short_name_of_scan(scan);
       used = scan_key.size();
     } else if (pattern.starts_with(folder_key)) {
       name += paths::name_of(paths::resolved(paths::folder_of(file_of_scan(scan))));
@@ -56,12 +47,13 @@ std::string identity_of(const std::string& path) {
   }
 }
 
-void check_apart(const std::vector<ScanCall>& calls, const Settings& patterns) {
+void check_apart(const std::vector<ScanCall>& calls, const std::vector<ScanCall>& patterns) {
   std::map<std::string, std::string> read, written;  // Each file, with its scan.
   for (const ScanCall& call : calls) read.emplace(identity_of(file_of_scan(call.scan)), call.scan);
-  for (const ScanCall& call : calls)
+  for (std::size_t number = 0; number < calls.size(); ++number)
     for (const FileOption& option : file_options) {
-      const std::string &name = call.settings.*option.name, &pattern = patterns.*option.name;
+      const ScanCall& call = calls[number];
+      const std::string &name = call.settings.*option.name, &pattern = patterns[number].settings.*option.name;
       if (name.empty()) continue;
       if (const auto input = read.find(identity_of(name)); input != read.end())
         throw UsageError(concat(option.flag, ' ', name, ", for ", call.scan, ", is also one of the scans; leave ",
@@ -80,16 +72,44 @@ void check_apart(const std::vector<ScanCall>& calls, const Settings& patterns) {
 
 }  // namespace
 
-std::vector<ScanCall> name_files(const std::vector<std::string>& scans, const Settings& settings) {
-  Settings patterns = settings;
-  if (scans.size() > 1 && patterns.output.empty()) patterns.output = "{scan}_rec.h5";
+std::string short_name_of_scan(const std::string& scan) {
+  const std::string file = file_of_scan(scan);
+  std::string name = stem_of_scan(scan);
+  for (const std::string_view group : split(std::string_view(scan).substr(std::min(file.size() + 2, scan.size())), '/'))
+    if (!group.empty()) name += concat('_', group);
+  return name;
+}
+
+std::vector<ScanCall> name_files(std::vector<ScanCall> patterns) {
   std::vector<ScanCall> calls;
-  for (const std::string& scan : scans) {
-    ScanCall& call = calls.emplace_back(ScanCall{scan, patterns});
-    for (const FileOption& option : file_options) call.settings.*option.name = filled_in(patterns.*option.name, scan);
+  for (ScanCall& pattern : patterns) {
+    if (patterns.size() > 1 && pattern.settings.output.empty()) pattern.settings.output = "{scan}_rec.h5";
+    ScanCall& call = calls.emplace_back(pattern);
+    for (const FileOption& option : file_options)
+      call.settings.*option.name = filled_in(pattern.settings.*option.name, call.scan);
   }
   if (calls.size() > 1) check_apart(calls, patterns);
   return calls;
+}
+
+void make_folders_for(const Settings& settings) {
+  for (const FileOption& option : file_options) {
+    const std::string& name = settings.*option.name;
+    // An output that is a folder gets its name only when it is whole.
+    if (!name.empty() && identity_of(paths::folder_of(name)) != identity_of(settings.output))
+      paths::make_folders(paths::folder_of(name));
+  }
+}
+
+Settings without_new_folders(Settings settings) {
+  for (const FileOption& option : file_options) {
+    std::string& name = settings.*option.name;
+    std::string folder = paths::folder_of(name);
+    if (name.empty() || paths::exists(folder)) continue;
+    while (!paths::exists(folder) && folder != paths::folder_of(folder)) folder = paths::folder_of(folder);
+    name = concat(folder, "/(new folder) ", paths::name_of(name), name.ends_with('/') ? "/" : "");
+  }
+  return settings;
 }
 
 void for_each_scan(const std::vector<ScanCall>& calls, const Observer& observer,
