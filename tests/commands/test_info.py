@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from stated import for_all_frames, save_nxtomo, store
-from support import assert_refused, run
+from support import CENTER, MU, OUTPUTS, assert_refused, recon, run
 
 
 def info(*arguments, **options):
@@ -18,6 +18,17 @@ def statistics(values, **storage):
     with h5py.File("values.h5", "w") as file:
         file.create_dataset("values", data=values, **storage)
     return info("values.h5::/values", "--stats")
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_it_describes_a_volume_as_one(scan, name):
+    recon(scan, *CENTER, "-o", name, *OUTPUTS[name], "--slices", "2:8", "--pixel-size", 1e4, "--filter", "hann")
+    text = run("hst-info", name).stdout
+    assert all(words in text for words in ("a volume made by hst", "6 x 128 x 128", "1/cm", "--filter hann"))
+    assert "flats" not in text and "angles" not in text
+    found = info(name, "--stats")
+    assert found["volume"]["shape"] == [6, 128, 128] and found["max"] == pytest.approx(MU, rel=0.05)
+    assert info(scan)["volume"] is None
 
 
 def test_it_describes_a_scan(scan):

@@ -196,6 +196,14 @@ def test_preview_shows_the_middle_slice_upright(scan, dtype):
     assert shown[disc].min() > 220 and 0 <= shown[air].min() and shown[air].max() < 100
 
 
+def test_preview_has_a_scale_bar(scan):
+    recon(scan, *CENTER, "--pixel-size", 3, "--preview", "look.png")
+    is_lit = read_png("look.png")[-20:, :, 0] > 128
+    # A voxel is 5 pixels, so the bar is 50 um long. It is the last thing on its line.
+    runs = [len(bytes(line).rstrip(b"\0").split(b"\0")[-1]) for line in is_lit]
+    assert max(runs) == round(5 * 50 / 3)
+
+
 def test_sweep_has_its_values_scores_and_sheet(scan):
     done = recon(scan, "--sweep", "center=60.5:66.5:1", "-o", "out.h5", "--preview", "a.png", "--report", "a.json")
     report = json.loads(Path("a.json").read_text())

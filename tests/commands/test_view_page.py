@@ -107,8 +107,8 @@ def test_a_bad_value_is_shown_beside_its_control_and_buttons_work(page, scan):
         page.open(viewer)
         page.type("cutoff", "lots")
         assert "lots" in page["setting-cutoff-error"].text
-        page.type("cutoff", "0.9")
-        assert page["setting-cutoff-error"].text == ""
+        page.type("cutoff", "1")
+        assert page["setting-cutoff-error"].text == "" and not page.browser.find_elements("class name", "stale")
         page["find-axis"].click()
         assert float(wait_for(lambda: page.value("setting-center"))) == pytest.approx(63.5, abs=0.1)
         page.settle()

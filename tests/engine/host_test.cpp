@@ -36,6 +36,21 @@ TEST_CASE("free memory ends at the lowest limit of any cgroup above the process"
   CHECK(free_host_bytes(system.path()) == 45000);
 }
 
+TEST_CASE("only a display or 3D controller of NVIDIA's counts as its GPU") {
+  const ScratchFolder system;
+  const auto plug = [&](const std::string& slot, const char* vendor, const char* kind) {
+    const std::string device = system / ("sys/bus/pci/devices/" + slot);
+    std::filesystem::create_directories(device);
+    std::ofstream(device + "/vendor") << vendor << '\n';
+    std::ofstream(device + "/class") << kind << '\n';
+    return has_nvidia_gpu(system.path());
+  };
+  CHECK_FALSE(has_nvidia_gpu(system.path()));
+  CHECK_FALSE(plug("graphics", "0x1002", "0x030000"));
+  CHECK_FALSE(plug("bridge", "0x10de", "0x068000"));
+  CHECK(plug("gpu", "0x10de", "0x030200"));
+}
+
 TEST_CASE("a thread that has chosen no GPU has none afterwards") {
   if (device_name() == "cpu") {
     WARN("skipped: it needs a GPU");

@@ -39,7 +39,7 @@ std::vector<std::pair<std::string, std::string>> volume_lines(const VolumeFile& 
   const Steps& slices = volume.slice_numbers;
   add(!volume.units.empty(), "units", [&] { return volume.units; });
   add(volume.scale.has_value(), "values",
-      [&] { return concat("stored x ", volume.scale->factor, " + ", volume.scale->offset); });
+      [&] { return concat(volume.scale->offset, " + stored x ", volume.scale->factor); });
   add(true, "voxel size",
       [&] { return volume.voxel_size_um ? concat(static_cast<float>(*volume.voxel_size_um), " um") : "unknown"; });
   add(slices.first != 0 || slices.step != 1, "slices",

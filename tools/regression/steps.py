@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CORES = len(os.sched_getaffinity(0))
 FILTER2 = {"interleaved": "ON", "planar": "OFF"}  # The CMake option that makes each FFT layout the default.
-PROGRAMS = "hst-recon hst-bench hst-info hst-phantom hst-median hst-integrate test-filters test-engine test-io".split()
+PROGRAMS = "hst-recon hst-view hst-bench hst-info hst-phantom hst-median hst-integrate test-filters test-engine test-io".split()
 
 # The tests of the commands that vary what the ramp filter gets.
 FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"

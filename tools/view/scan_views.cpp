@@ -132,15 +132,18 @@ Picture ScanViews::picture(const PictureRequest& request, const std::function<bo
   picture.columns = request.view == ViewKind::column ? volume.shape.rows : volume.shape.columns;
   picture.rows = std::ssize(picture.values) / picture.columns;
 
-  // A centre that was found may have widened the slice.
-  if (request.view == ViewKind::slice && step == 1)
-    picture.sizes.row = picture.rows, picture.sizes.column = picture.columns;
-  picture.at = request.at.within(picture.sizes);
   picture.units = volume.units;
   if (volume.voxel_size_um) picture.voxel_size_um = *volume.voxel_size_um / static_cast<double>(step);
   for (const char* name : {"center", "tilt", "roll", "rotation", "pitch", "shifts", "align", "hardening", "strength"})
     if (const Setting& setting = find_setting(name); step == 1 && setting.get(*volume.settings) != setting.get(asked))
       picture.found.emplace_back(name, setting.get(*volume.settings));
+  // A centre that was found may have widened the slices, and a tilt may have added some.
+  if (request.view == ViewKind::slice && step == 1) {
+    if (!picture.found.empty()) picture.sizes = sizes_of(info(), for_pictures(*volume.settings));
+    picture.sizes.row = picture.rows, picture.sizes.column = picture.columns;
+  }
+  picture.at = request.at.within(picture.sizes);
+  picture.at.slice = full.slice;
   for (const Messages* messages : {&of_file_, &of_frames_, &of_picture_}) {
     std::ranges::copy(messages->warnings, std::back_inserter(picture.warnings));
     std::ranges::copy(messages->notes, std::back_inserter(picture.notes));

@@ -47,11 +47,13 @@ export class Painter {
         .filter((view) => this.shown[view] !== this.keyOf(view));
     this.page.onBusy(true);
     try {
-      for (const view of others()) this.views.markStale(view);
+      this.views.markStale(others());
       await this.update("slice", round);
       if (this.views.large.view === "slice" && others().length > 0) await sleep(PAUSE_MS);
       for (const view of others()) await this.update(view, round);
     } catch (error) {
+      // The slice is taken anew, and the error goes, also if the settings return to those that it shows.
+      if (round === this.round) delete this.shown.slice;
       // A stale one was dropped for another tab's.
       if (round === this.round && error.isStale)
         this.timer = setTimeout(() => this.refresh(), PAUSE_MS * (1 + Math.random()));

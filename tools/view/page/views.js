@@ -91,8 +91,8 @@ export class Views {
     if (panel === this.large) this.showLevels();
   }
 
-  markStale(view) {
-    this.panels.find((panel) => panel.view === view).element.classList.add("stale");
+  markStale(views) {
+    for (const { view, element } of this.panels) element.classList.toggle("stale", views.includes(view));
   }
 
   showLevels() {
