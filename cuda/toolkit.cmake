@@ -15,9 +15,22 @@ if(NOT CMAKE_CUDA_COMPILER)
   endif()
 endif()
 
+set(hst_oldest_cuda 12.1)
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE hst_nvcc_says ERROR_QUIET)
+if(hst_nvcc_says MATCHES "release ([0-9]+\\.[0-9]+)" AND CMAKE_MATCH_1 VERSION_LESS hst_oldest_cuda)
+  set(hst_too_old "${CMAKE_CUDA_COMPILER} is of CUDA ${CMAKE_MATCH_1}, and hst needs ${hst_oldest_cuda}")
+  unset(HST_NVCC CACHE)  # So that the next configuration looks again.
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  if(NOT HST_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR ${hst_too_old})
+  endif()
+  message(STATUS "hst: building for the CPU alone, since ${hst_too_old}")
+  return()
+endif()
+
 set(hst_architectures_given ${CMAKE_CUDA_ARCHITECTURES} $ENV{CUDAARCHS})
 enable_language(CUDA)
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit REQUIRED)
 set(HST_WITH_CUDA ON)
 
 # Those of this machine's GPUs. Empty if there are none, or if nvcc does not know one.

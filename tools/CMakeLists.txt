@@ -1,4 +1,4 @@
-find_package(CLI11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(hst_commands STATIC ${sources})
@@ -9,9 +9,13 @@ target_link_libraries(hst_commands PUBLIC hst::io PRIVATE CLI11::CLI11)
 
 # Each folder with a main.cpp is the command hst-<folder>.
 file(GLOB mains CONFIGURE_DEPENDS */main.cpp)
-pkg_check_modules(httplib IMPORTED_TARGET cpp-httplib>=0.11)
+# conda-forge describes it to CMake alone, and Debian 12 to pkg-config.
+find_package(httplib CONFIG QUIET)
+if(NOT TARGET httplib::httplib)
+  pkg_check_modules(httplib IMPORTED_TARGET cpp-httplib>=0.11)
+endif()
 if(NOT httplib_FOUND)
-  message(STATUS "hst-view is left out, since pkg-config does not find cpp-httplib")
+  message(STATUS "hst: leaving out hst-view, which needs cpp-httplib 0.11")
   list(FILTER mains EXCLUDE REGEX "/view/main\\.cpp$")
 endif()
 foreach(main ${mains})

@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ cmake ninja-build pkg-config
-  libhdf5-dev libkissfft-dev libpng-dev libtiff-dev libdeflate-dev liblz4-dev libzstd-dev libblosc-dev
+  libhdf5-dev libeigen3-dev libpng-dev libtiff-dev libdeflate-dev liblz4-dev libzstd-dev libblosc-dev
   libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libcpp-httplib-dev
 )
 

@@ -1,6 +1,8 @@
 #include "cuda/backend/cuda_backend.hpp"
 
+#if HST_NVTX
 #include <nvtx3/nvToolsExt.h>
+#endif
 
 #include <future>
 
@@ -76,8 +78,10 @@ class CudaBackend final : public Backend {
     gpu::decode_blocks(stream_, job);
   }
 
+#if HST_NVTX
   void begin_range(const char* name) override { nvtxRangePushA(name); }
   void end_range() override { nvtxRangePop(); }
+#endif
 
  private:
   gpu::Stream stream_;

@@ -54,8 +54,10 @@ class TensorForwardProjector final : public ForwardProjector {
                                bytes_of<__half>)) {
     const std::vector<LineWalk> walks = walks_in_blocks(spec);
     views_ = narrow<int>(std::ssize(walks));
+#if HST_WGMMA
     if (stream.device()->info.compute_capability == 90 && !spec.portable)
       tiling_ = ForwardTiling::best_for(walks, spec.detector.columns, spec.side);
+#endif
     stream.copy({walks_.as<void>(), walks.data(), views_ * bytes_of<LineWalk>});
     stream.zero(lines_.as<void>(), lines_.bytes());
   }
@@ -75,12 +77,19 @@ class TensorForwardProjector final : public ForwardProjector {
       }
       const ForwardJob group{lines_.as<__half>(),   walks_.as<LineWalk>(),       views_, side,
                              scales + slices.begin, job.projections.rows(slices)};
-      tiling_.views_a_tile > 0 ? launch_forward_wgmma(stream_, group, tiling_) : launch_forward_mma(stream_, group);
+      launch(group);
       rest.begin = slices.end;
     }
   }
 
  private:
+  void launch(const ForwardJob& group) {
+#if HST_WGMMA
+    if (tiling_.views_a_tile > 0) return launch_forward_wgmma(stream_, group, tiling_);
+#endif
+    launch_forward_mma(stream_, group);
+  }
+
   Stream& stream_;
   HalfScales scales_;
   Buffer walks_, lines_;

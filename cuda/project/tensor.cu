@@ -72,7 +72,7 @@ class TensorBackprojector final : public Backprojector {
     }
   }
 
-  bool has_wgmma() const { return stream_.device()->info.compute_capability == 90 && !spec().portable; }
+  bool has_wgmma() const { return HST_WGMMA && stream_.device()->info.compute_capability == 90 && !spec().portable; }
 
   void run_group(View<const float> projections, int group, bool can_pair, const TensorJob& job) {
     const int sheet = std::min(group, int{tensor_sheet});
@@ -84,8 +84,10 @@ class TensorBackprojector final : public Backprojector {
           sinograms_.as<__half>() + first * job.angles * job.bins);
       HST_LAUNCHED("the tensor projector");
     }
+#if HST_WGMMA
     if (wgmma && can_pair) return launch_tensor_sparse_wgmma(stream_, job);
     if (wgmma) return launch_tensor_wgmma(stream_, job);
+#endif
     launch_tensor_mma(stream_, job, sheet);
   }
 

@@ -1,5 +1,6 @@
 #include "engine/api/resident_scan.hpp"
 
+#include "engine/pipeline/device_decoder.hpp"
 #include "filters/base/ranges.hpp"
 #include "filters/base/thread_pool.hpp"
 
@@ -24,17 +25,25 @@ void ResidentScan::load(int threads, const std::stop_token& stop) {
   const ScanInfo& scan = info();
   const Index frame_bytes = bytes_a_projection(scan),
               together = round_up(ceil_div(4 * mib, frame_bytes), scan.block_projections);
-  std::vector<std::unique_ptr<Backend>> queues;
-  std::vector<Buffer> staging;
-  for (int thread = 0; thread < threads; ++thread)
-    staging.push_back(queues.emplace_back(device_.another_queue())->allocate_staging(together * frame_bytes));
+  const Index piece_bytes = round_up(std::max(together * frame_bytes, DeviceDecoder::least_bytes), 256);
+  std::vector<std::unique_ptr<Backend>> queues(threads);
+  for (std::unique_ptr<Backend>& queue : queues) queue = device_.another_queue();
+  const Buffer staging = queues[0]->allocate_staging(threads * piece_bytes);
+  const Buffer coded = queues[0]->allocate(scan.decodes_rows_apart ? threads * piece_bytes : 256);
+  const AnyView all(memory_.as<void>(), scan.type, {scan.projections, scan.rows, scan.columns});
   ThreadPool(threads).for_each(ceil_div(scan.projections, together), [&](Index task, int thread) {
     if (stop.stop_requested()) return;
+    Backend& queue = *queues[thread];
     const Range some = Range{0, scan.projections}.piece(task, together);
-    const std::span frames(staging[thread].as<std::byte>(), some.size() * frame_bytes);
+    const std::span frames(staging.as<std::byte>() + thread * piece_bytes, some.size() * frame_bytes);
+    if (scan.decodes_rows_apart) {
+      DeviceDecoder decoder(queue, frames.data(), coded.as<std::byte>() + thread * piece_bytes, piece_bytes);
+      const bool is_offered = source_.read_coded(positions_in(some), {0, scan.rows}, all.planes(some), decoder);
+      if (decoder.finish() && is_offered) return;
+    }
     source_.read(positions_in(some), {0, scan.rows}, frames);
-    queues[thread]->copy({memory_.as<std::byte>() + some.begin * frame_bytes, frames.data(), std::ssize(frames)});
-    queues[thread]->wait();
+    queue.copy({all.planes(some).data, frames.data(), std::ssize(frames)});
+    queue.wait();
   });
   is_loaded_ = !stop.stop_requested();
 }

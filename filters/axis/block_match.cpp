@@ -1,9 +1,9 @@
 #include "filters/axis/block_match.hpp"
 
 #include <algorithm>
-#include <kissfft.hh>
 #include <numeric>
 
+#include "filters/base/host_fft.hpp"
 #include "filters/base/quantile.hpp"
 
 namespace hst {
@@ -11,10 +11,13 @@ namespace {
 
 using Square = std::vector<std::complex<float>>;
 
-void transform_square(Square& square, Index side, const kissfft<float>& fft) {
-  Square turned(square.size());
+void transform_square(Square& square, Index side, HostFft<float>& fft, bool inverse = false) {
+  Square column(side), turned(square.size());
   for (int pass = 0; pass < 2; ++pass) {
-    for (Index line = 0; line < side; ++line) fft.transform(&square[line], &turned[line * side], 0, 1, side);
+    for (Index line = 0; line < side; ++line) {
+      for (Index i = 0; i < side; ++i) column[i] = square[i * side + line];
+      inverse ? fft.inverse(column.data(), &turned[line * side]) : fft.forward(column.data(), &turned[line * side]);
+    }
     square.swap(turned);
   }
 }
@@ -64,7 +67,8 @@ Overlay overlay_at(Index step, const AxialChanges& one, const AxialChanges& othe
   if (squares[0] * squares[1] <= 0) return overlay;
   // These rows stand for their mirror images too.
   for (Index i = side; i < side * side / 2; ++i) sum[i] *= 2;
-  transform_square(sum, side, kissfft<float>(side, true));
+  HostFft<float> fft(side);
+  transform_square(sum, side, fft, true);
 
   const double scale = 1 / (std::sqrt(squares[0] * squares[1]) * side * side);
   const auto at = [&](Index row, Index column) {
@@ -94,7 +98,7 @@ AxialChanges::AxialChanges(const Block& block)
   const auto change = [&](Index slice, Index row, Index column) {
     return values(slice + 1, row, column) - values(slice - 1, row, column);
   };
-  const kissfft<float> fft(side, false);
+  HostFft<float> fft(side);
   for (Index number = 1; number + 1 < block.shape.planes; ++number) {
     Slice& slice = slices[number];
     const double radius = std::min(block.radii[number - 1], block.radii[number + 1]);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <complex>
-#include <kissfft.hh>
 #include <numeric>
 
 #include "filters/axis/peak.hpp"
 #include "filters/axis/smoothing.hpp"
+#include "filters/base/host_fft.hpp"
 #include "filters/device/fft.hpp"
 #include "filters/geometry/axis.hpp"
 
@@ -89,7 +89,7 @@ Sums sum_group(const MirrorViews& views, double roll_deg, double sigma, Range me
   const Index length = fast_fft_length(2 * columns);
   // Smoothing is one-sided near the edges, and its mirror image is not.
   const Range used = Range{0, columns - 1}.widened(-std::min(static_cast<Index>(sigma), (columns - 2) / 2));
-  const kissfft<double> forward(length, false);
+  HostFft<double> fft(length);
   std::vector<Complex> both(length), spectrum(length), products(length);
   std::vector<double> squares(columns);
   Sums sums;
@@ -104,10 +104,10 @@ Sums sum_group(const MirrorViews& views, double roll_deg, double sigma, Range me
       content[member] += std::norm(both[u]) / 2;
     }
     // The imaginary part of (a + ib) convolved with itself is twice a convolved with b.
-    forward.transform(both.data(), spectrum.data());
+    fft.forward(both.data(), spectrum.data());
     for (Index k = 0; k < length; ++k) products[k] += spectrum[k] * spectrum[k];
   }
-  kissfft<double>(length, true).transform(products.data(), spectrum.data());
+  fft.inverse(products.data(), spectrum.data());
   std::partial_sum(squares.begin(), squares.end(), squares.begin());
   sums.total = squares.back();
   sums.product.resize(2 * columns - 1);

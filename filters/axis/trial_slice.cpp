@@ -1,10 +1,10 @@
 #include "filters/axis/trial_slice.hpp"
 
 #include <algorithm>
-#include <kissfft.hh>
 #include <numeric>
 
 #include "filters/axis/peak.hpp"
+#include "filters/base/host_fft.hpp"
 #include "filters/base/ranges.hpp"
 #include "filters/device/fft.hpp"
 
@@ -22,7 +22,8 @@ TrialSlices::TrialSlices(View<const float> sinogram, ThreadPool& threads)
   threads.for_each(std::ssize(views), [&](Index i, int) {
     std::vector<std::complex<float>> row(length), spectrum(length);
     for (Index j = 0; j < length; ++j) row[j] = sinogram(0, views[i], std::clamp<Index>(j - columns_, 0, columns_ - 1));
-    kissfft<float>(length, false).transform(row.data(), spectrum.data());
+    HostFft<float> fft(length);
+    fft.forward(row.data(), spectrum.data());
     for (Index j = 0; j < length; ++j) {
       const double frequency =
           radians(360) * static_cast<double>(2 * j < length ? j : j - length) / static_cast<double>(length);
@@ -30,7 +31,7 @@ TrialSlices::TrialSlices(View<const float> sinogram, ThreadPool& threads)
       spectrum[j] *=
           static_cast<float>((1 - frequency) * std::abs(frequency) * std::exp(-std::pow(sigma * frequency, 2) / 2));
     }
-    kissfft<float>(length, true).transform(spectrum.data(), row.data());
+    fft.inverse(spectrum.data(), row.data());
     filtered_[i].assign(row.begin() + columns_ - margin, row.begin() + 2 * columns_ + margin);
   });
 }

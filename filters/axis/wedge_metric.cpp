@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <complex>
-#include <kissfft.hh>
 
 #include "filters/axis/peak.hpp"
 #include "filters/axis/smoothing.hpp"
+#include "filters/base/host_fft.hpp"
 #include "filters/device/fft.hpp"
 #include "filters/geometry/axis.hpp"
 
@@ -39,7 +39,7 @@ class Metric {
 
   // For the axis at column `twice_center` / 2, with the columns smoothed by `sigma`.
   double operator()(Index twice_center, double sigma) const {
-    const kissfft<float> fft(length_, false);
+    HostFft<float> fft(length_);
     std::vector<ComplexFloat> row(length_), spectrum(length_);
     double sum = 0;
     for (std::size_t i = 0; i < frequencies_.size(); ++i) {
@@ -54,7 +54,7 @@ class Metric {
       for (Index u = columns_; u < length_; ++u)
         row[u] = row[columns_ - 1] +
                  (row[0] - row[columns_ - 1]) * (float(u - columns_ + 1) / float(length_ - columns_ + 1));
-      fft.transform(row.data(), spectrum.data());
+      fft.forward(row.data(), spectrum.data());
       // Outside the wedge of a sample whose radius is a quarter of the width.
       const auto highest = std::min(static_cast<Index>(k * length_ / (radians(90) * columns_)), length_ / 2 - 1);
       for (Index j = 2; j <= highest; ++j)

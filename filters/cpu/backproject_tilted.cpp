@@ -59,11 +59,15 @@ void sum_planes(const Burst& burst, std::span<const PlaneMap> maps, const Grid& 
   using Seen = PlaneView<lanes>;
   constexpr Index area = Index{tile_side} * tile_side;
   const auto patches = static_cast<int>(ceil_div(tile.rows.size(), Seen::height) * Seen::across);
+  const auto seen = [&](Index k, Index plane) {
+    return Seen(burst.images.planes({k, k + 1}), {maps[plane].u, burst.directions[k], grid, tile},
+                {maps[plane].v, burst.directions[k], grid, tile});
+  };
   for (Index k = 0; k < std::ssize(burst.directions); ++k)
-    for (Index plane = 0; plane < std::ssize(maps); ++plane)
-      Seen(burst.images.planes({k, k + 1}), {maps[plane].u, burst.directions[k], grid, tile},
-           {maps[plane].v, burst.directions[k], grid, tile})
-          .add(patches, sums + plane * area);
+    for (Index plane = 0; plane < std::ssize(maps); ++plane) {
+      if (k + 1 < std::ssize(burst.directions)) seen(k + 1, plane).prefetch(plane, std::ssize(maps));
+      seen(k, plane).add(patches, sums + plane * area);
+    }
   for (float* band = sums; band < sums + std::ssize(maps) * area; band += Seen::height * tile_side) {
     float by_patch[Seen::across][Seen::height][Seen::width];
     std::memcpy(by_patch, band, sizeof by_patch);

@@ -69,6 +69,22 @@ class PlaneView {
     add_voxel_by_voxel(count, sums);
   }
 
+  // Asks the cache for one of some shares of the rows that add() reads. Each is a row more, as planes rise by up to
+  // one.
+  void prefetch(Index share, Index shares) const {
+    const auto span_of = [](const Coordinate& one) {
+      const float reach = tile_side * (std::abs(one.right) + std::abs(one.down));
+      return Range{one.whole, one.whole + static_cast<Index>(reach) + 4};
+    };
+    const Range all = span_of(v_), columns = span_of(u_).within({0, image_.shape.columns / 2});
+    const Range rows = all.piece(share, ceil_div(all.size(), shares)).widened(1).within({0, image_.shape.rows});
+    for (Index row = rows.begin; row < rows.end; ++row)
+      for (Index column = columns.begin; column < columns.end; column += 8) {
+        __builtin_prefetch(image_.row(0, row) + 2 * column, 0, 2);
+        asm volatile("");  // Or GCC drops the loops, as having no effect.
+      }
+  }
+
  private:
   using V = Vectors<lanes>;
   using Floats = typename V::Floats;

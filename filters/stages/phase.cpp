@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <complex>
-#include <kissfft.hh>
 #include <numbers>
 
+#include "filters/base/host_fft.hpp"
 #include "filters/stages/pack.hpp"
 #include "filters/stages/phase_ops.hpp"
 
@@ -60,11 +60,11 @@ std::vector<float> response_of(const PhaseKernel& kernel, const FftShape& fft) {
 // One quadrant of the kernel, up to the margin, where it is faded out. It does not depend on the rows of a slab.
 std::vector<std::vector<double>> quadrant_of(const PhaseKernel& kernel) {
   const Index margin = kernel.margin(), period = fast_fft_length(3 * margin);
-  const kissfft<double> fft(period, false);
+  HostFft<double> fft(period);
   std::vector<std::complex<double>> line(period), spectrum(period);
   const auto faded_transform = [&](const auto& gain) {
     for (Index i = 0; i <= period / 2; ++i) line[i] = line[(period - i) % period] = gain(i);
-    fft.transform(line.data(), spectrum.data());
+    fft.forward(line.data(), spectrum.data());
     std::vector<double> taps(margin + 1);
     for (Index i = 0; i <= margin; ++i)
       taps[i] = spectrum[i].real() / period * std::pow(std::sin(pi / 2 * std::min(4 - 4.0 * i / (margin + 1), 1.0)), 2);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <complex>
-#include <kissfft.hh>
 #include <numbers>
 
+#include "filters/base/host_fft.hpp"
 #include "filters/stages/pack.hpp"
 
 namespace hst {
@@ -57,7 +57,7 @@ std::vector<double> ramp_response(Index length, Window window, double cutoff) {
     const Index distance = std::min(i, length - i);
     kernel[i] = distance == 0 ? 0.25 : distance % 2 == 0 ? 0 : -1 / std::pow(pi * distance, 2);
   }
-  kissfft<double>(length, false).transform(kernel.data(), spectrum.data());
+  HostFft<double>(length).forward(kernel.data(), spectrum.data());
   std::vector<double> response(length);
   for (Index i = 0; i < length; ++i) {
     const Index frequency = std::min(i, length - i);

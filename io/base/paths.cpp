@@ -13,6 +13,7 @@
 #include <tuple>
 
 #include "engine/settings/parse.hpp"
+#include "filters/base/thread_pool.hpp"
 #include "io/base/file.hpp"
 
 namespace hst::paths {
@@ -154,11 +155,11 @@ void sync_files(const std::vector<std::string>& files) {
   // Only a hint: many files reach the disk sooner together than one by one.
   for (const std::string& file : files)
     ::sync_file_range(File(file, File::Mode::update).descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  // Where that is ignored, as on network file systems, several waits at once do the same.
+  ThreadPool(static_cast<int>(std::clamp<Index>(std::ssize(files), 1, 16)))
+      .for_each(std::ssize(files), [&](Index k, int) { File(files[k], File::Mode::update).sync(); });
   std::set<std::string> folders;
-  for (const std::string& file : files) {
-    File(file, File::Mode::update).sync();
-    folders.insert(folder_of(file));
-  }
+  for (const std::string& file : files) folders.insert(folder_of(file));
   for (const std::string& folder : folders) sync_folder(folder);
 }
 

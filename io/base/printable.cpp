@@ -1,6 +1,6 @@
 #include "io/base/printable.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "io/picture/captions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

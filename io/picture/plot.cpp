@@ -1,6 +1,6 @@
 #include "io/picture/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "tools/common/console.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <atomic>

@@ -104,7 +104,7 @@ Json Form::commands_for(const Json& values, Index slice) const {
 std::string control_named_in(const std::string& message) {
   for (std::size_t at = 0; (at = message.find("--", at)) != std::string::npos;) {
     at += 2;
-    const std::string name = message.substr(at, message.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at) - at);
+    std::string name = message.substr(at, message.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at) - at);
     if (const Setting* setting = option_named(settings_table(), name); setting != nullptr && has_control(*setting))
       return name;
   }

@@ -1,4 +1,6 @@
 // hst-view: a scan or a volume in the browser, with every setting to tune.
+#include <malloc.h>
+
 #include <csignal>
 
 #include "engine/devices/host.hpp"
@@ -53,7 +55,15 @@ std::unique_ptr<Subject> subject_of(const ViewCall& call, const Observer& observ
   return scan_subject(call.name, with_option_files_read(settings), call.follow, observer);
 }
 
+// New pages for each picture would take longer than the GPU does to make it.
+void keep_freed_memory() {
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_MMAP_THRESHOLD, static_cast<int>(32 * mib));
+  ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(256 * mib));
+}
+
 void run(int argc, const char* const* argv) {
+  keep_freed_memory();
   ViewCall call;
   if (!parse_into(call, argc, argv)) return;
   if (!call.config.empty()) {

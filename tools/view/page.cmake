@@ -18,6 +18,6 @@ std::span<const hst::view::PageFile> hst::view::page_files() {
 }
 ]])
 target_sources(hst-view PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
-target_link_libraries(hst-view PRIVATE PkgConfig::httplib)
+target_link_libraries(hst-view PRIVATE $<IF:$<TARGET_EXISTS:httplib::httplib>,httplib::httplib,PkgConfig::httplib>)
 # These let the loops over a picture's pixels vectorise.
 target_compile_options(hst-view PRIVATE -fno-trapping-math -fopenmp-simd)

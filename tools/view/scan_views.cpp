@@ -152,7 +152,7 @@ Picture ScanViews::picture(const PictureRequest& request, const std::function<bo
   if (!loader_.joinable())
     loader_ = std::jthread([this, threads = machine_of(devices_.all(), budgets_).threads](const std::stop_token& stop) {
       try {
-        scan_.load(std::max(threads / 4, 1), stop);
+        scan_.load(std::max(threads / 2, 1), stop);
       } catch (const std::exception&) {
         // The frames then come from the file, and the picture that needs a damaged one says so.
       }

@@ -1,6 +1,6 @@
 #include "tools/view/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 #include <unistd.h>
 

@@ -186,8 +186,15 @@ class ChunkedStack : public Stack {
     if (H5Dget_chunk_storage_size(dataset_.node.id(), origin.data(), &bytes) < 0) refuse(at, h5::last_error());
     check_size(at, bytes);
     const Bytes stored = buffer(static_cast<Index>(bytes));
+#if H5_VERS_MAJOR >= 2
+    std::size_t room = stored.size();
+    if (H5Dread_chunk2(dataset_.node.id(), H5P_DEFAULT, origin.data(), &skipped_filters, stored.data(), &room) < 0)
+      refuse(at, h5::last_error());
+    if (room > stored.size()) refuse(at, "it has grown while it was read");
+#else
     if (H5Dread_chunk(dataset_.node.id(), H5P_DEFAULT, origin.data(), &skipped_filters, stored.data()) < 0)
       refuse(at, h5::last_error());
+#endif
     return stored;
   }
 

@@ -1,5 +1,5 @@
 // NeXus HDF5. The library lays out empty datasets, and the samples or their chunks go straight into the files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,5 +1,5 @@
 // A multi-page TIFF for each volume, or a folder with a TIFF for each slice.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -8,6 +8,11 @@
 
 #include "io/base/paths.hpp"
 
+#ifndef F_OFD_GETLK  // Linux has them since 3.15, and glibc names them since 2.20.
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#endif
+
 namespace hst {
 namespace {
 
