@@ -30,7 +30,5 @@ dependencies:
   - tomlplusplus
   - zlib
   - zstd
-  # For the Python package and the tests.
-  - python>=3.11
-  - pip
+  # For the tests.
   - catch2

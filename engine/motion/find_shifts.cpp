@@ -37,7 +37,7 @@ Settings align_projections(ScanSession& session, ShiftQuestion question) {
   if (aligns(asked, AxisParameter::tilt) || aligns(asked, AxisParameter::roll)) {
     const Settings rough = settings_from(answer, question, scan);
     question.settings = find_axis(session, search_trial(scan, rough, question.findings), rough, observer);
-    if (!asked.center || aligns(asked, AxisParameter::center)) question.settings.align = {AxisParameter::center};
+    if (!asked.center || aligns(asked, AxisParameter::center)) question.settings.align.assign(1, AxisParameter::center);
     answer = match_projections(session, question);
   }
   Settings found = settings_from(answer, question, scan);

@@ -122,6 +122,10 @@ std::vector<hsize_t> Node::dimensions() const {
   const Lock lock;
   if (!is_dataset()) throw Error(name() + " is a group, not a dataset");
   const std::string what = "cannot read " + name();
+#if H5_VERS_MAJOR >= 2
+  // It keeps the size with which a virtual dataset was saved only if it is asked for the properties first.
+  const Handle properties(H5Dget_create_plist(id()), what);
+#endif
   const Handle space(H5Dget_space(id()), what);
   if (H5Sget_simple_extent_type(space.get()) == H5S_NULL) return {0};
   std::vector<hsize_t> extents(check(H5Sget_simple_extent_ndims(space.get()), what));

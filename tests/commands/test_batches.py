@@ -18,6 +18,7 @@ def read_summary(name):
     [
         b'scan,center,region\na.h5,63.5,\n"b, c.h5",,"0:100,8:40"\n',
         "\ufeffScan;Center;region;\r\na.h5;63,5;;\r\n\r\nb, c.h5;;0:100,8:40;\r\n;;;\r\n".encode(),
+        b'sep=;\nScans of a 3" rod\nnotes;bin;scan;center;region\ngood;1.0;a.h5;63.50\n;;b, c.h5;;0:100,8:40',
         "# Tuesday\ncenter\t--region\tscan\n63.5\t\ta.h5\n\t0:100,8:40\tb, c.h5".encode("utf-16"),
     ],
 )

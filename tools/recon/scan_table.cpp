@@ -24,9 +24,9 @@ struct TableRow {
 };
 
 // As RFC 4180 has them, without those that are empty or a comment.
-std::vector<TableRow> rows_in(std::string_view text, char separator) {
+std::vector<TableRow> rows_in(std::string_view text, char separator, Index first_line) {
   std::vector<TableRow> rows;
-  for (Index line = 1; !text.empty(); ++line) {
+  for (Index line = first_line; !text.empty(); ++line) {
     if (trimmed(text.substr(0, text.find('\n'))).starts_with('#')) {
       take_line(text);
       continue;
@@ -54,44 +54,59 @@ std::vector<TableRow> rows_in(std::string_view text, char separator) {
   return rows;
 }
 
-// No option's name holds any of them, so the heading tells which it is.
-char separator_of(std::string_view text) {
-  std::string_view heading;
-  while (!text.empty() && (heading.empty() || heading.starts_with('#'))) heading = trimmed(take_line(text));
-  const std::size_t at = heading.find_first_of(",;\t");
-  return at == std::string_view::npos ? ',' : heading[at];
+std::string name_in(std::string heading) { return lower_case(heading.erase(0, heading.find_first_not_of('-'))); }
+
+// From the row that names the column of the scans. The right separator is the one by which there is such a row.
+std::vector<TableRow> table_in(std::string_view text) {
+  std::string_view rest = text;
+  for (Index line = 1; !rest.empty(); ++line) {
+    const std::string_view from_here = rest, heading = take_line(rest);
+    if (std::ranges::count(heading, '"') % 2 == 1) continue;
+    for (const char separator : {',', ';', '\t'})
+      for (const TableRow& row : rows_in(heading, separator, line))
+        if (std::ranges::count(row.cells, "scan", name_in) > 0) return rows_in(from_here, separator, line);
+  }
+  throw UsageError("it needs a row of names, with a column named scan and one for each option");
 }
 
-// Null for the column of the scans.
-std::vector<const Setting*> columns_of(const TableRow& heading) {
-  std::vector<const Setting*> columns;
-  for (std::string name : heading.cells) {
-    name = lower_case(name.erase(0, name.find_first_not_of('-')));
-    const Setting* setting = name == "scan" ? nullptr : &find_setting(name);
-    if (std::ranges::count(columns, setting) > 0)
+struct Column {
+  std::string name;
+  const Setting* setting = nullptr;  // Null for the scans, and for notes.
+};
+
+std::vector<Column> columns_of(const TableRow& heading) {
+  std::vector<Column> columns;
+  for (const std::string& cell : heading.cells) {
+    const std::string name = name_in(cell);
+    const Setting* setting = name == "scan" || name == "notes" ? nullptr : &find_setting(name);
+    const Column column{setting != nullptr ? std::string(setting->name) : name, setting};
+    if (std::ranges::count(columns, column.name, &Column::name) > 0)
       throw UsageError(concat("there are two columns ", name, "; remove one"));
     if (setting != nullptr && (setting->group == "Machine" || setting->name.starts_with("stitch")))
       throw UsageError(concat("--", setting->name, " is for the whole call, and not for a table"));
-    columns.push_back(setting);
+    columns.push_back(column);
   }
-  if (std::ranges::count(columns, nullptr) == 0)
-    throw UsageError("its first row needs a column named scan, and one for each option");
   return columns;
 }
 
-ScanCall call_of(const TableRow& row, const std::vector<const Setting*>& columns, const Settings& common) {
+// Spreadsheets may write a decimal comma, or 2.0 for 2.
+std::string value_in(const std::string& cell, const Setting& setting) {
+  const std::optional<double> number = number_in_field(cell);
+  const bool has_point = cell.find_first_of(".,") != std::string::npos;
+  const bool is_list = cell.find(',') != std::string::npos && setting.values.find(',') != std::string_view::npos;
+  return number && has_point && !is_list ? to_text(*number) : cell;
+}
+
+ScanCall call_of(const TableRow& row, const std::vector<Column>& columns, const Settings& common) {
   if (row.cells.size() > columns.size())
     throw UsageError(concat("it has ", row.cells.size(), " cells for ", columns.size(),
                             " columns; put quotes round a value with a comma"));
   ScanCall call{"", common};
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     const std::string& cell = row.cells[i];
-    if (columns[i] == nullptr) call.scan = cell;
-    if (columns[i] == nullptr || cell.empty()) continue;
-    // Some spreadsheets write a decimal comma.
-    const bool is_one_number =
-        columns[i]->values.find(',') == std::string_view::npos && !number_in(cell) && number_in_field(cell);
-    columns[i]->set(call.settings, is_one_number ? to_text(*number_in_field(cell)) : cell);
+    const Setting* setting = columns[i].setting;
+    if (columns[i].name == "scan") call.scan = cell;
+    if (setting != nullptr && !cell.empty()) setting->set(call.settings, value_in(cell, *setting));
   }
   if (call.scan.empty()) throw UsageError("it names no scan");
   validate(call.settings);
@@ -120,10 +135,10 @@ std::vector<ScanCall> read_scan_table(const std::string& path, const std::vector
   std::vector<ScanCall> calls;
   Index line = 0;
   try {
-    const std::vector<TableRow> rows = rows_in(text, separator_of(text));
-    if (rows.size() < 2) throw UsageError("it needs a row of names, and then a row for each scan");
+    const std::vector<TableRow> rows = table_in(text);
+    if (rows.size() < 2) throw UsageError("it needs a row for each scan, below the row of names");
     line = rows.front().line;
-    const std::vector<const Setting*> columns = columns_of(rows.front());
+    const std::vector<Column> columns = columns_of(rows.front());
     for (const TableRow& row : std::span(rows).subspan(1)) {
       line = row.line;
       ScanCall call = call_of(row, columns, common);

@@ -13,7 +13,8 @@ REPEATS = 2  # Of a benchmark that seems slow.
 
 def allowed_loss(name: str) -> float:
     """Long kernels are steady. Short ones feel the launch, and whole runs the host's cores and memory."""
-    return {"backproject": 0.08, "forward": 0.08, "image": 0.2, "stage": 0.2, "solve": 0.2}.get(name.split("/")[0], 0.5)
+    losses = {"backproject": 0.08, "forward": 0.08, "codec": 0.2, "image": 0.2, "stage": 0.2, "solve": 0.2}
+    return losses.get(name.split("/")[0], 0.5)
 
 
 def is_slow(name: str, measure: Measure, stored: Measure) -> bool:

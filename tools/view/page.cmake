@@ -18,6 +18,7 @@ std::span<const hst::view::PageFile> hst::view::page_files() {
 }
 ]])
 target_sources(hst-view PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
-target_link_libraries(hst-view PRIVATE $<IF:$<TARGET_EXISTS:httplib::httplib>,httplib::httplib,PkgConfig::httplib>)
+# Before glibc 2.34, its look-up of names needs anl.
+target_link_libraries(hst-view PRIVATE $<IF:$<TARGET_EXISTS:httplib::httplib>,httplib::httplib,PkgConfig::httplib> anl)
 # These let the loops over a picture's pixels vectorise.
 target_compile_options(hst-view PRIVATE -fno-trapping-math -fopenmp-simd)

@@ -1,5 +1,6 @@
 #include "io/write/publish/journal.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "engine/settings/parse.hpp"
@@ -18,6 +19,22 @@ std::string lines_for(const std::vector<Range>& slices) {
 }
 
 }  // namespace
+
+std::vector<Range> merged_ranges(std::vector<Range> slices) {
+  std::sort(slices.begin(), slices.end(), [](Range one, Range other) { return one.begin < other.begin; });
+  std::vector<Range> runs;
+  for (const Range range : slices) {
+    if (runs.empty() || runs.back().end < range.begin) runs.push_back(range);
+    runs.back().end = std::max(runs.back().end, range.end);
+  }
+  return runs;
+}
+
+Index count_of(const std::vector<Range>& slices) {
+  Index count = 0;
+  for (const Range run : merged_ranges(slices)) count += run.size();
+  return count;
+}
 
 std::optional<RunState> read_state(const std::string& path) {
   if (!paths::exists(path)) return std::nullopt;

@@ -24,6 +24,10 @@ struct RunState {
 // Empty if there is none. A line that a crash cut short is left out. A state of another version has no record.
 std::optional<RunState> read_state(const std::string& path);
 
+// Runs with different slabs record ranges that overlap. These give them in order and apart, and their slices' number.
+std::vector<Range> merged_ranges(std::vector<Range> slices);
+Index count_of(const std::vector<Range>& slices);
+
 // Syncs and records slices on a thread of its own, so that the writers never wait for the disk.
 class Journal {
  public:

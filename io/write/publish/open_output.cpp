@@ -5,10 +5,10 @@
 #include <cerrno>
 #include <random>
 
-#include "engine/plan/make_projections.hpp"
 #include "filters/base/stopwatch.hpp"
 #include "io/base/paths.hpp"
 #include "io/write/publish/journal.hpp"
+#include "io/write/publish/output_notes.hpp"
 #include "io/write/publish/shared_output.hpp"
 #include "io/write/publish/target.hpp"
 #include "io/write/publish/work_folder.hpp"
@@ -17,23 +17,6 @@
 
 namespace hst {
 namespace {
-
-// Runs with different slabs record ranges that overlap.
-std::vector<Range> merged_ranges(std::vector<Range> slices) {
-  std::sort(slices.begin(), slices.end(), [](Range one, Range other) { return one.begin < other.begin; });
-  std::vector<Range> runs;
-  for (const Range range : slices) {
-    if (runs.empty() || runs.back().end < range.begin) runs.push_back(range);
-    runs.back().end = std::max(runs.back().end, range.end);
-  }
-  return runs;
-}
-
-Index count_of(const std::vector<Range>& slices) {
-  Index count = 0;
-  for (const Range run : merged_ranges(slices)) count += run.size();
-  return count;
-}
 
 void check_present(const std::vector<StoredFile>& files) {
   for (const StoredFile& file : files)
@@ -154,8 +137,9 @@ class StagedOutput : public Output {
     });
     journal_.reset();
     open_published();
-    tell_of_numbered_files();
-    tell_how_to_reconstruct();
+    if (format_.form == OutputFormat::Form::numbered_files)
+      tell_of_numbered_files(request_.name, *store_, volume_, observer_);
+    tell_how_to_reconstruct(request_.name, volume_, observer_);
     try {
       work_.remove();
     } catch (const SystemError& error) {
@@ -240,24 +224,6 @@ class StagedOutput : public Output {
     check_present(store_->completing_files());
   }
 
-  void tell_of_numbered_files() const {
-    if (format_.form != OutputFormat::Form::numbered_files) return;
-    const auto name_at = [&](Index slice) { return paths::name_of(store_->files_of({slice, slice + 1}).at(0).path); };
-    const std::string first = name_at(0), last = name_at(volume_.shape.planes - 1);
-    observer_.note(
-        concat("each volume of ", request_.name, " has a file: ", first, first == last ? "" : " to " + last));
-  }
-
-  void tell_how_to_reconstruct() const {
-    if (!volume_.scan || !volume_.settings) return;
-    const Index bin = volume_.settings->bin;
-    const bool is_per_pixel = !volume_.scan->pixel_size_um || volume_.settings->units == Units::pixel;
-    observer_.note(concat("reconstruct ", request_.name, " with ", options_for_projections(volume_),
-                          is_per_pixel && bin > 1
-                              ? concat("; that gives attenuation per binned pixel, ", bin, " times that per raw pixel")
-                              : ""));
-  }
-
   void check_written(Range slices) const {
     for (Index slice = slices.begin; slice < slices.end; ++slice)
       if (rows_written_.at(slice) < volume_.shape.rows && !has({slice, slice + 1}))
@@ -293,12 +259,6 @@ class StagedOutput : public Output {
                             " s at its end alone; --compress noise writes a fraction of the bytes"));
   }
 
-  void warn_of_another_version(const std::string& earlier) const {
-    if (version_in(earlier) != version_in(record_))
-      observer_.warn(concat("the slices kept in ", request_.name, " were made by hst ", version_in(earlier),
-                            ", and lack any correction since; to make all anew, use --overwrite without --resume"));
-  }
-
   bool resume_unfinished() {
     const std::optional<RunState> state = read_state(work_.state_path());
     if (!state || !paths::exists(work_.volume_path())) return false;
@@ -327,7 +287,7 @@ class StagedOutput : public Output {
     check_room(volume_.tolerance ? 0 : count_of(kept_));
     observer_.note(concat("resuming ", request_.name, ": ", count_of(kept_), " of ",
                           count_text(volume_.shape.planes, "slice"), " are done"));
-    warn_of_another_version(state->record);
+    warn_of_another_version(request_.name, state->record, record_, observer_);
     journal_.emplace(work_.state_path(), RunState{record_, replaces_, kept_}, *store_);
     return true;
   }
@@ -350,7 +310,7 @@ class StagedOutput : public Output {
     was_finished_ = true;
     work_.remove();
     observer_.note(concat(request_.name, " is already whole"));
-    warn_of_another_version(earlier);
+    warn_of_another_version(request_.name, earlier, record_, observer_);
     return true;
   }
 
