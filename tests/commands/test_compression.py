@@ -213,7 +213,8 @@ def test_compressed_frames_give_the_volume_of_plain_ones(options):
     coded = phantom("coded.h5", *WIDE, "--compression", "bitshuffle-lz4")
     assert np.allclose(volume_of(coded, *arguments), plain, rtol=0, atol=1e-5 * np.abs(plain).max())
     plan = recon(coded, *arguments, "--dry-run").stdout
-    assert "cache" not in plan and ("decoded on the GPU" in plan) == (DEVICE != "cpu")
+    # One row of each of these few frames is less than a GPU takes at once.
+    assert "cache" not in plan and ("decoded on the GPU" in plan) == (DEVICE != "cpu" and options != "--slices 77")
 
 
 def test_a_damaged_block_is_the_same_error_on_every_device_and_spares_other_rows():
