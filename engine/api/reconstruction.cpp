@@ -91,10 +91,9 @@ Jobs Reconstruction::first_jobs(const Settings& settings) const {
 }
 
 bool Reconstruction::sees_frames_alike(const Settings& first, const Settings& second) {
-  constexpr const char* names[] = {"input",   "repair", "normalize",    "projections",
-                                   "exclude", "pitch",  "flat-average", "half-acquisition"};
-  return std::ranges::all_of(
-      names, [&](const char* name) { return find_setting(name).get(first) == find_setting(name).get(second); });
+  return agree_in(
+      first, second,
+      {"input", "repair", "normalize", "projections", "exclude", "pitch", "flat-average", "half-acquisition"});
 }
 
 void Reconstruction::revise(const Settings& settings) {

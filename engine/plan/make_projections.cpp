@@ -68,8 +68,7 @@ std::string options_for_projections(const VolumeInfo& projections) {
     options += concat(" --center-row ", binned_position(*settings.center_row, settings.bin) -
                                             static_cast<double>(settings.slices.value_or(SliceChoice{}).begin));
   for (const char* name : {"tilt", "roll", "half-acquisition", "units"})
-    if (const Setting& setting = find_setting(name); setting.get(settings) != setting.get({}))
-      options += concat(" --", name, ' ', setting.get(settings));
+    if (is_given(settings, name)) options += concat(" --", name, ' ', find_setting(name).get(settings));
   return options;
 }
 

@@ -118,6 +118,12 @@ Range parse_range(std::string_view text) {
 
 bool parse_boolean(std::string_view text) { return parse_choice(text, "false|true") == 1; }
 
+std::optional<SampleType> sample_type_named(std::string_view name) {
+  for (int number = 0; number <= static_cast<int>(SampleType::float64); ++number)
+    if (name_of(static_cast<SampleType>(number)) == name) return static_cast<SampleType>(number);
+  return std::nullopt;
+}
+
 Index parse_choice(std::string_view text, std::string_view choices) {
   const std::string lower = lower_case(choices);
   const auto names = split(lower, '|');

@@ -44,6 +44,9 @@ Range parse_range(std::string_view text);
 
 bool parse_boolean(std::string_view text);
 
+// The inverse of name_of().
+std::optional<SampleType> sample_type_named(std::string_view name);
+
 // The position of `text` among `choices`, which are separated by '|'. Case does not matter.
 Index parse_choice(std::string_view text, std::string_view choices);
 

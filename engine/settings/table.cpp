@@ -307,6 +307,19 @@ const Setting& find_setting(std::string_view name) {
   throw UsageError(concat("there is no setting named '", name, "'; hst-recon --help lists them"));
 }
 
+bool is_given(const Settings& settings, std::string_view name) { return !agree_in(settings, {}, {name}); }
+
+void restore_defaults(Settings& settings, SettingNames names) {
+  for (const std::string_view name : names) find_setting(name).set(settings, "");
+}
+
+bool agree_in(const Settings& first, const Settings& second, SettingNames names) {
+  return std::ranges::all_of(names, [&](std::string_view name) {
+    const Setting& setting = find_setting(name);
+    return setting.get(first) == setting.get(second);
+  });
+}
+
 Settings with_swept_value(Settings settings, double value) {
   const Sweep sweep = std::exchange(settings.sweep, std::nullopt).value();
   const Setting& setting = find_setting(name_of(sweep));

@@ -1,6 +1,7 @@
 // The one list of settings. A row gives the flag, the config key, the stored provenance and the reference entry.
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,11 @@ std::span<const Setting> settings_table();
 
 // '_' may stand for '-'. An unknown name is a UsageError.
 const Setting& find_setting(std::string_view name);
+
+using SettingNames = std::initializer_list<std::string_view>;
+bool is_given(const Settings& settings, std::string_view name);
+void restore_defaults(Settings& settings, SettingNames names);
+bool agree_in(const Settings& first, const Settings& second, SettingNames names);
 
 // Refuses values that set() would refuse, for callers that fill the fields themselves, and settings that contradict
 // each other.

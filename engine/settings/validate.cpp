@@ -8,15 +8,8 @@
 namespace hst {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-bool is_given(const Settings& settings, std::string_view name) {
-  const Setting& setting = find_setting(name);
-  return setting.get(settings) != setting.get({});
-}
-
 // The options named are only for some values of another.
-void require_choice(const Settings& settings, Names names, std::string_view option, Names choices) {
+void require_choice(const Settings& settings, SettingNames names, std::string_view option, SettingNames choices) {
   const std::string chosen = find_setting(option).get(settings);
   if (std::ranges::count(choices, chosen) > 0) return;
   std::string list;
@@ -27,7 +20,7 @@ void require_choice(const Settings& settings, Names names, std::string_view opti
       throw UsageError(concat("--", name, " is for --", option, ' ', list, ", not for ", chosen));
 }
 
-void refuse_together(const Settings& settings, std::string_view one, Names others) {
+void refuse_together(const Settings& settings, std::string_view one, SettingNames others) {
   for (const std::string_view other : others)
     if (is_given(settings, one) && is_given(settings, other))
       throw UsageError(concat("--", one, " and --", other, " exclude each other: give one"));

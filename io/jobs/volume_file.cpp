@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/settings/parse.hpp"
 #include "engine/settings/values.hpp"
 #include "io/base/json_text.hpp"
 #include "io/base/paths.hpp"
@@ -38,8 +39,7 @@ class StoredPlanes final : public Frames {
 };
 
 SampleType type_in(const Json& record) {
-  for (int number = 0; number <= static_cast<int>(SampleType::float64); ++number)
-    if (record.at("dtype") == name_of(static_cast<SampleType>(number))) return static_cast<SampleType>(number);
+  if (const auto type = sample_type_named(record.at("dtype").get<std::string>())) return *type;
   throw Error("it names no type");
 }
 

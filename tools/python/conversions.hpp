@@ -9,6 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "engine/settings/parse.hpp"
 #include "engine/settings/table.hpp"
 #include "hst/hst.hpp"
 #include "io/base/printable.hpp"
@@ -36,8 +37,7 @@ inline nb::object message_of(const std::string& text) {
 }
 
 inline SampleType type_named(std::string_view name, const std::string& type) {
-  for (int number = 0; number <= static_cast<int>(SampleType::float64); ++number)
-    if (name_of(static_cast<SampleType>(number)) == type) return static_cast<SampleType>(number);
+  if (const auto found = sample_type_named(type)) return *found;
   throw UsageError(concat(name, ": the type must be an integer, float16, float32 or float64"));
 }
 

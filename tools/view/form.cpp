@@ -90,9 +90,8 @@ Settings Form::settings_for(const Json& values) const {
 Json Form::commands_for(const Json& values, Index slice) const {
   const Settings whole = as_named(values);
   Settings one = whole;
-  for (const char* name :
-       {"region", "dtype", "range", "compress", "zarr-version", "parts", "preview", "report", "resume"})
-    find_setting(name).set(one, "");
+  restore_defaults(one,
+                   {"region", "dtype", "range", "compress", "zarr-version", "parts", "preview", "report", "resume"});
   one.slices = {slice, slice + 1};
   one.output = concat(stem_of_scan(scan_), "_slice", slice, ".h5");
   return {{"volume", command_text(scan_, whole)},

@@ -9,13 +9,9 @@
 namespace hst::view {
 namespace {
 
-void reset(Settings& settings, std::initializer_list<const char*> names) {
-  for (const char* name : names) find_setting(name).set(settings, "");
-}
-
 // A picture shows values as they are computed, and the whole of its plane.
 Settings for_pictures(Settings settings) {
-  reset(settings, {"slices", "region", "dtype", "range", "compress", "output"});
+  restore_defaults(settings, {"slices", "region", "dtype", "range", "compress", "output"});
   return settings;
 }
 
@@ -41,10 +37,11 @@ void narrow_to_view(Settings& settings, ViewKind view, const Place& at, const Pl
   if (view == ViewKind::column) settings.region = {{0, sizes.row}, one(at.column)};
   if (view < ViewKind::projection) return;
   settings.product = Outcome::projections;
-  reset(settings, {"method", "iterations", "strength", "positive", "filter", "cutoff", "padding", "projector", "burst",
-                   "depth", "mask", "series", "sample-diameter"});
+  restore_defaults(settings, {"method", "iterations", "strength", "positive", "filter", "cutoff", "padding",
+                              "projector", "burst", "depth", "mask", "series", "sample-diameter"});
   // One projection does not show what ring removal makes of all.
-  if (view == ViewKind::projection) return reset(settings, {"stripes", "stripe-width", "stripe-snr", "stripe-sigma"});
+  if (view == ViewKind::projection)
+    return restore_defaults(settings, {"stripes", "stripe-width", "stripe-snr", "stripe-sigma"});
   const Index rows = scan.rows / settings.bin, row = clamped<Index>(at.slice + (rows - sizes.slice) / 2, 0, rows - 1);
   settings.slices = {row, row + 1};
 }
@@ -87,10 +84,8 @@ Observer ScanViews::observer() {
 }
 
 bool ScanViews::serves(const Settings& settings) const {
-  constexpr const char* names[] = {"input", "angles", "skip-missing", "pixel-size", "source-distance", "pitch"};
-  return std::ranges::all_of(names, [&](const char* name) {
-    return find_setting(name).get(settings) == find_setting(name).get(opened_with_);
-  });
+  return agree_in(settings, opened_with_,
+                  {"input", "angles", "skip-missing", "pixel-size", "source-distance", "pitch"});
 }
 
 Reconstruction& ScanViews::revised_for(const Settings& settings) {

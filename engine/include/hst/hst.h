@@ -1,4 +1,8 @@
-/* hst for C programs. docs/c.md is the manual. */
+/* hst for C programs. docs/c.md is the manual.
+ *
+ * Each _create has a _destroy, which accepts null; after a failed _create the handle is null. No call may be running
+ * when its handle is destroyed. An engine and its integrations serve one call at a time. The caller owns every array,
+ * and has it back when the call returns. Strings that hst returns are not to be freed. Nothing here prints or exits. */
 #ifndef HST_H
 #define HST_H
 
@@ -76,6 +80,7 @@ hst_status hst_engine_configure(hst_engine* engine, const char* const* settings)
 const char* hst_engine_device(const hst_engine* engine);
 
 hst_status hst_volume_shape(const hst_engine* engine, const hst_scan* scan, int64_t shape[3]);
+/* The volume has the shape that hst_volume_shape gives, and the type of the setting dtype. */
 hst_status hst_reconstruct(hst_engine* engine, const hst_scan* scan, const hst_array* volume,
                            const hst_callbacks* callbacks);
 /* Of the scan's projections, only the type and the shape count. Its flats and darks are in host memory. */
@@ -103,8 +108,8 @@ hst_status hst_median(hst_engine* engine, const hst_array* frames, const hst_arr
                       const char* const* options);
 
 /* The forward projection and its transpose, on float32. The settings are center, center-row, tilt, roll, depth,
-   projector, device and threads. `size` is a slice's side, or 0 for the columns. With a stream and both arrays on the
-   GPU, hst_forward and hst_adjoint only join that stream. */
+   source-distance, pixel-size, rotation, pitch, projector, device and threads. `size` is a slice's side, or 0 for the
+   columns. With a stream and both arrays on the GPU, hst_forward and hst_adjoint only join that stream. */
 
 typedef struct hst_transform hst_transform;
 
@@ -178,6 +183,7 @@ typedef struct hst_live hst_live;
 hst_status hst_live_create(const hst_live_spec* spec, const char* const* settings, const hst_callbacks* callbacks,
                            void* cuda_stream, hst_live** live);
 void hst_live_destroy(hst_live* live);
+/* The first of either kind after a projection starts a series that replaces the one before. */
 hst_status hst_live_push_darks(hst_live* live, const hst_array* frames);
 hst_status hst_live_push_flats(hst_live* live, const hst_array* frames);
 hst_status hst_live_push(hst_live* live, const hst_array* projections, const double* angles_deg);
@@ -186,7 +192,9 @@ hst_status hst_live_slices(hst_live* live, const hst_cut* cuts, const hst_array*
 hst_status hst_live_volume(hst_live* live, int64_t bin, const hst_array* volume, hst_live_counts* counts);
 hst_status hst_live_volume_shape(const hst_live* live, int64_t bin, int64_t shape[3]);
 hst_status hst_live_status(const hst_live* live, hst_live_counts* counts);
+/* It holds for the projections in the window too. */
 hst_status hst_live_set_center(hst_live* live, double center);
+/* Empties the window. Flats, darks and counts stay. */
 hst_status hst_live_clear(hst_live* live);
 
 /* NOLINTEND(readability-identifier-naming) */

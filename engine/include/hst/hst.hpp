@@ -1,4 +1,8 @@
 // hst for C++ programs. docs/cpp.md is the manual.
+//
+// The caller owns every array, in host memory or in that of the engine's GPU, and has it back when the call ends. An
+// output must not overlap an input. A wrong array or setting is a UsageError; bad data or a lack of memory is an Error.
+// The output is then undefined. Nothing here prints or exits.
 #pragma once
 
 #include <functional>
@@ -19,13 +23,14 @@ namespace hst {
 
 class EngineState;
 
-// Sets one setting from text, by the name and in the form of hst-recon's option.
+// Sets one setting from text, by the name and in the form of hst-recon's option. Empty text restores the default.
+// An unknown name or a wrong value is a UsageError.
 void set(Settings& settings, std::string_view name, std::string_view value);
 
 // Frames as [frame][row][column], each stack in host or GPU memory. Flats and darks may be left empty.
 struct Scan {
   AnyConstView projections;
-  std::span<const double> angles_deg;
+  std::span<const double> angles_deg;  // One for each projection, in host memory.
   AnyConstView flats, darks;
   std::span<const FlatSeries> flat_series = {};  // How the flats divide; by default they are one series, taken first.
 };
@@ -54,6 +59,7 @@ class Engine {
   // `volume_for` gives the memory, once the shape is certain.
   Report reconstruct(const Scan& scan, const std::function<AnyView(const VolumeInfo&)>& volume_for,
                      const Observer& observer = {});
+  // These read through the caller's own source, from many threads at once. Its exceptions reach the caller unchanged.
   Report reconstruct(const Source& source, Sink& sink, const Observer& observer = {});
   Report reconstruct(const Source& source, const std::function<AnyView(const VolumeInfo&)>& volume_for,
                      const Observer& observer = {});
@@ -63,15 +69,19 @@ class Engine {
   Settings settle(const Source& source, const Observer& observer = {});
 
   // Pairs of rows, padded to the width of `packed`, for an FFT. The settings give the layout and the padding.
+  // Interleaved, a row of `packed` holds two rows; planar, `packed` has the rows' number, rounded up to an even one.
   void pack(View<const float> rows, View<float> packed);
+  // The reverse: it crops, and multiplies by `scaling`.
   void unpack(View<const float> packed, View<float> rows, float scaling = 1);
-  // Filters each row in place.
+  // Filters each row in place, with the settings' filter, cutoff and padding.
   void ramp_filter(View<float> rows);
   // The volume, centred on the settings' axis, becomes the sum over the projections times `scaling`.
+  // The settings need a centre, and may have a tilt and a roll. Cones, helices and shifts are for a Transform.
   void backproject(View<const float> projections, std::span<const double> angles_deg, View<float> volume,
                    float scaling = 1);
   // Of float32, or of integers of up to 16 bits.
   Statistics min_max(const AnyConstView& values);
+  // Filters each frame. Both stacks have one shape and type.
   void median(const AnyConstView& frames, const AnyView& filtered, const MedianFilter& filter);
 
  private:

@@ -53,16 +53,19 @@ class Live {
   // The first of either kind after a projection starts a series that replaces the one before.
   void push_darks(const AnyConstView& frames);
   void push_flats(const AnyConstView& frames);
-  // Gives the number of frames that were taken and not dropped.
+  // Copies frames of the spec's size and type, each with its angle. Gives the number that were taken and not dropped.
+  // A failure of the worker is thrown by the next call that waits for it.
   Index push(const AnyConstView& projections, std::span<const double> angles_deg);
 
   // Both take in every projection pushed before the call, and give the status that the result shows.
   // Plane i of `images` gets cut i.
   LiveStatus slices(std::span<const Cut> cuts, View<float> images);
+  // `values` has the shape volume_shape(bin).
   LiveStatus volume(Index bin, View<float> values);
 
   Shape volume_shape(Index bin = 1) const;
   LiveStatus status() const;
+  // "cpu" or "cuda:N".
   std::string device() const;
   // It holds for the projections in the window too. A half acquisition keeps its centre.
   void set_center(double center);

@@ -15,6 +15,7 @@ namespace hst {
 
 class Backend;
 
+// Such as "1.2.3".
 std::string_view version();
 
 // Reconstructs the scan into the sink. The first error of any worker, or a Cancelled, stops all and is thrown here.

@@ -15,7 +15,7 @@ struct Report {
   std::string device_name;  // The model of the first.
   Index ranks = 1;          // Processes that shared the work; the devices are those of the first.
   Projector projector = Projector::exact;
-  double center = 0, tilt_deg = 0, roll_deg = 0;
+  double center = 0, tilt_deg = 0, roll_deg = 0;  // As given or found. The centre is a raw column.
   VolumeInfo volume;
   std::vector<std::string> warnings;
   // By stage, ending with "total". Stages overlap, so they can add up to more.

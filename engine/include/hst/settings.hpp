@@ -1,4 +1,5 @@
-// Everything that a user can choose. settings_table.hpp names and describes each field.
+// Everything that a user can choose. Each field is the option of hst-recon with that name, which docs/options.md
+// describes; a suffix gives the unit. A value that the option would refuse is a UsageError of the call that gets it.
 #pragma once
 
 #include <optional>
@@ -94,7 +95,8 @@ enum class ZarrVersion { v0_4, v0_5 };
 // The layout that this build uses unless told otherwise: the CMake option HST_FILTER2 picks it.
 FftLayout default_fft_layout();
 
-// An empty optional or string leaves the choice to hst. Positions are in raw detector pixels.
+// An empty optional or string leaves the choice to hst. Positions are in raw detector pixels. New fields come at the
+// end, so designated initialisers keep working.
 struct Settings {
   InputKind input = InputKind::counts;
   std::string flats, darks, angles;

@@ -58,7 +58,8 @@ class Sink {
   // Whether an earlier run committed all of these slices, so that they need not be computed.
   virtual bool has(Range /*slices*/) const { return false; }
 
-  // Slices come in any order. One thread writes all rows of a slice, from top to bottom.
+  // Slices come in any order. One thread writes all rows of a slice, from top to bottom. The samples are
+  // whole rows of the volume's type, and last only for the call.
   virtual void write(Index slice, Range rows, std::span<const std::byte> samples) = 0;
 
   // After begin(): the whole volume, if it lies in a GPU's memory. A GPU then copies to there, and not through write().

@@ -85,7 +85,8 @@ struct ScanInfo {
 
 enum class Reference { flat, dark };
 
-// Many threads call both read functions at once. They throw where they cannot give the true values.
+// info() must not change during a run. Many threads call both read functions at once, for positions within the scan
+// and with an `out` of exactly the size needed. They throw where they cannot give the true values.
 class Source {
  public:
   virtual ~Source() = default;
