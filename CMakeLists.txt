@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # C is enabled because FindHDF5 needs it.
-project(hst VERSION 0.1.0 DESCRIPTION "Tomography reconstruction on GPUs and CPUs" LANGUAGES C CXX)
+project(hst VERSION 0.2.0 DESCRIPTION "Tomography reconstruction on GPUs and CPUs" LANGUAGES C CXX)
 
 set(HST_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (if nvcc is found)")
 option(HST_ALL_GPUS "Build for every current GPU, as a package should, and not just for those present" OFF)
@@ -56,9 +56,6 @@ find_package(Threads REQUIRED)
 include(cuda/toolkit.cmake)
 include(cmake/unity.cmake)
 include(cmake/pixel_ops.cmake)
-if(SKBUILD)
-  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
-endif()
 include(GNUInstallDirs)
 
 add_subdirectory(filters)

@@ -39,6 +39,8 @@ find_path(HST_NVTX_FOLDER nvtx3/nvToolsExt.h PATHS ${CUDAToolkit_INCLUDE_DIRS} N
 if(NOT HST_NVTX_FOLDER)
   message(STATUS "hst: leaving out the ranges for profilers, since this toolkit lacks NVTX")
 endif()
-# The folder is where to look for cuFFT if the system's loader does not find it.
-target_compile_definitions(hst_cuda PRIVATE HST_NVTX=$<BOOL:${HST_NVTX_FOLDER}>
-  HST_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+target_compile_definitions(hst_cuda PRIVATE HST_NVTX=$<BOOL:${HST_NVTX_FOLDER}>)
+
+set(HST_CUFFT_FOLDER ${CUDAToolkit_LIBRARY_DIR} CACHE PATH "Where to look for cuFFT if the loader does not find it")
+set_source_files_properties(runtime/cufft_library.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HST_CUFFT_FOLDER=\"${HST_CUFFT_FOLDER}\";HST_FROM_PIP=$<BOOL:${SKBUILD}>")

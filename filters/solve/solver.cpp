@@ -50,7 +50,7 @@ void Solver::freeze_what_has_converged() {
   std::vector<double> sizes = work_.sums(SquaredSum{}, {0}, solution(), solution());
   const Range all{0, std::ssize(sizes)};
   const bool as_one = !spec_.pair.upright || spec_.method == MethodKind::tv;
-  if (as_one) changes = {sum_over(changes, all)}, sizes = {sum_over(sizes, all)};
+  if (as_one) changes.assign(1, sum_over(changes, all)), sizes.assign(1, sum_over(sizes, all));
   for (std::size_t part = 0; part < state_.moving.size(); ++part)
     if (const std::size_t i = as_one ? 0 : part; changes[i] <= converged_change * converged_change * sizes[i])
       state_.moving[part] = 0;

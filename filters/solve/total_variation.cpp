@@ -147,7 +147,7 @@ double TotalVariation::largest_eigenvalue() {
 void TotalVariation::prepare() {
   upload_view_weights();
   if (eigenvalue_ == 0) eigenvalue_ = state().memory.empty() ? largest_eigenvalue() : state().memory.front();
-  state().memory = {eigenvalue_};
+  state().memory.assign(1, eigenvalue_);
   const double step =
       step_balance / static_cast<double>(spec().pair.side) / std::max(strength_, least_strength_for_steps);
   std::vector<double> gains = ramp_up_to_cutoff();

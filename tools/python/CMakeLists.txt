@@ -1,9 +1,9 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS module.cpp scans.cpp)
+nanobind_add_module(_native NB_STATIC STABLE_ABI NB_SUPPRESS_WARNINGS module.cpp scans.cpp)
 hst_compile_options(_native)
 target_link_libraries(_native PRIVATE hst::io)
 # Another module in the process, such as PyTorch, may have its own CUDA runtime.

@@ -135,7 +135,7 @@ Entries projection_candidates(Catalog& catalog) {
   const auto is_flats = [&](const CatalogEntry* entry) { return meaning(entry).role == SeriesRole::flats; };
   if (best.empty() && open.size() > 1 && open[0]->frames > 4 * open[1]->frames &&
       std::any_of(open.begin() + 1, open.end(), is_flats))
-    best = {open[0]};
+    best.push_back(open[0]);
   prefer(best, std::not_fn(is_result));
   if (best.empty()) return best;
   const Index most = best[0]->frames;
