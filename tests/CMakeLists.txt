@@ -29,3 +29,11 @@ endforeach()
 target_link_libraries(test-io PRIVATE ZLIB::ZLIB)
 add_test(NAME io-real-scans COMMAND test-io [data])
 set_tests_properties(io-real-scans PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")
+
+# For tools/nightly: the programs of each release, built against this build as installed, in bin/released/.
+set(released ${CMAKE_CURRENT_BINARY_DIR}/released)
+add_custom_target(released-programs
+  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${released}/prefix
+  COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/released -B ${released}/build -G ${CMAKE_GENERATOR}
+    -DCMAKE_PREFIX_PATH=${released}/prefix -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/released
+  COMMAND ${CMAKE_COMMAND} --build ${released}/build)

@@ -125,9 +125,21 @@ def test_it_says_which_defaults_and_steps_it_covered():
 
 def test_only_the_second_build_has_fewer_tests_of_the_commands_and_only_on_the_gpu():
     for everything, second in (False, "some-commands"), (True, "commands"):
-        tasks = steps.test_tasks({"one": Path("a"), "two": Path("b")}, 0, range(1), everything)
+        tasks = steps.test_tasks({"one": Path("a"), "two": Path("b")}, 0, range(1), everything, None)
         names = {task.name for task in tasks if "commands" in task.name}
         assert names == {"commands/cpu/one", "commands/cpu/two", "commands/cuda/one", f"{second}/cuda/two"}
+
+
+def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys):
+    assert nightly("io,python,released") == 0
+    assert "python (it needs --wheel), released (it needs the target released-programs)" in capsys.readouterr().out
+    Path("broken.whl").write_text("no wheel")
+    assert nightly("io,python", "--wheel", "broken.whl") == 1
+    assert [step["name"] for step in results()["steps"]] == ["install/python", "io/cpu/interleaved"]
+
+
+def test_each_test_of_the_host_exists():
+    assert all(list(Path(__file__).parent.glob(f"test_{name}.py")) for name in steps.HOST_TESTS)
 
 
 def test_an_unknown_gpu_has_no_baseline_and_gets_none(stored):

@@ -71,6 +71,21 @@ def test_a_daemon_thread_in_a_call_lets_python_exit(work):
     """)
 
 
+@pytest.mark.parametrize("order", ["hst cupy torch", "torch cupy hst"])
+def test_cupy_and_pytorch_may_be_loaded_before_or_after(order, cupy):
+    """Each has a CUDA runtime and a C++ library of its own, and all use cuFFT."""
+    pytest.importorskip("torch")
+    uses = {
+        "hst": "import hst; engine = hst.Engine(device='cuda', **plain); volume = engine.reconstruct(lines, angles)",
+        "cupy": "import cupy; assert cupy.fft.fft(cupy.ones(8))[0] == 8",
+        "torch": "import torch; assert torch.fft.fft(torch.ones(8, device='cuda'))[0] == 8",
+    }
+    script = [START.replace("import hst, ", "import "), *(uses[name] for name in order.split())]
+    script += ["assert np.array_equal(engine.reconstruct(cupy.asarray(lines), angles).get(), volume)"]
+    script += ["assert np.array_equal(engine.reconstruct(torch.tensor(lines).cuda(), angles).cpu(), volume)"]
+    subprocess.run([sys.executable, "-c", "\n".join(script)], check=True)
+
+
 def test_arguments_of_no_use_are_named():
     frames, angles = np.full((30, 2, 16), 0.5, "f4"), np.arange(0, 180, 6.0)
     engine = hst.Engine(input="transmission", center=7.5)

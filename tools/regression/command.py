@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import sys
+import tempfile
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 from . import baseline, facts, history, junit, page
 from .results import FAILED, Case, Measure, Refusal, Run, Step, load_run, save_run
 from .runner import ProgramFailed, Runner
-from .steps import FILTER2, ROOT, Task, build_tasks, test_tasks
+from .steps import FILTER2, ROOT, Task, build_tasks, install_task, test_tasks
 
 BUILDS = ROOT / "build-nightly"
 OTHER_BENCHMARKS = "the rest of bench"
@@ -31,6 +32,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--bin", type=Path, action="append", metavar="DIR", help="a finished build's programs; twice for both defaults")
+    add("--wheel", type=Path, metavar="FILE", help="for the Python tests; without --bin, pip builds the package")
     add("--out", type=Path, default=BUILDS / "reports", metavar="DIR", help="for the reports and the runs kept")
     add("--keep", type=positive, default=60, metavar="N", help="runs to keep (60)")
     add("--only", metavar="STEP[,STEP]", help="such as random,filters/cuda,racecheck,bench/backproject")
@@ -48,6 +50,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         if not (found := re.fullmatch(r"(-?\d+):(\d+)", options.replay)):
             parser.error("--replay takes SEED:CASE, such as 4711:12")
         options.seed, options.cases, options.only = int(found[1]), range(int(found[2]), int(found[2]) + 1), "random"
+    if options.wheel and not options.wheel.is_file():
+        parser.error(f"--wheel: there is no file {options.wheel}")
+    options.package = options.wheel.resolve() if options.wheel else None if options.bin else ROOT
     options.only = options.only.split(",") if options.only else []
     return options
 
@@ -86,7 +91,7 @@ def benchmark(run: Run, runner: Runner, programs: Path, starts: list[str], store
     return Step("bench", cases, time.monotonic() - began)
 
 
-def carry_out(run: Run, options: argparse.Namespace, builds: dict[str, Path], folder: Path) -> None:
+def carry_out(run: Run, options: argparse.Namespace, builds: dict[str, Path], folder: Path, site: Path) -> None:
     if not options.bin:
         for layout, programs in builds.items():
             if not all(record(run, Runner(folder, None).run(task)) for task in build_tasks(layout, programs.parent)):
@@ -100,9 +105,14 @@ def carry_out(run: Run, options: argparse.Namespace, builds: dict[str, Path], fo
     print(f"{run.gpu}, driver {run.driver or 'unknown'}", flush=True)
     stored = baseline.load(run.gpu, options.baselines)
 
-    tasks = test_tasks(builds, run.seed, options.cases, options.all)
-    chosen = [task for task in tasks if not options.only or any(is_under(task.name, one) for one in options.only)]
-    run.defaults, run.left_out = list(builds), sorted(task.name for task in tasks if task not in chosen)
+    tasks = test_tasks(builds, run.seed, options.cases, options.all, site if options.package else None)
+    wanted = [task for task in tasks if not options.only or any(is_under(task.name, one) for one in options.only)]
+    chosen = [task for task in wanted if not task.needs]
+    run.defaults, run.left_out = list(builds), sorted(task.name for task in tasks if task not in wanted)
+    run.left_out += [f"{task.name} (it needs {task.needs})" for task in wanted if task.needs]
+    if any(task.name == "python" for task in chosen):
+        if not record(run, Runner(folder, None).run(install_task(options.package, site))):
+            chosen = [task for task in chosen if task.name != "python"]
     for step in runner.run_all(chosen):
         record(run, step)
     starts = [one.partition("/")[2] for one in options.only if is_under(one, "bench")]
@@ -127,7 +137,7 @@ def report(run: Run, out: Path, folder: Path, keep: int) -> None:
 
 def run_suite(options: argparse.Namespace) -> bool:
     builds = facts.builds_by_default(options.bin) if options.bin else {one: BUILDS / one / "bin" for one in FILTER2}
-    check_only(options.only, test_tasks(builds, options.seed, options.cases, options.all))
+    check_only(options.only, test_tasks(builds, options.seed, options.cases, options.all, None))
     if data := os.environ.get("HST_TEST_DATA"):
         os.environ["HST_TEST_DATA"] = os.path.abspath(data)  # Each step runs in a folder of its own.
     began, started = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -135,7 +145,8 @@ def run_suite(options: argparse.Namespace) -> bool:
     folder = history.new_folder(options.out.resolve(), started)
     print(f"commit {run.commit}, seed {run.seed}, logs in {folder / 'logs'}", flush=True)
     try:
-        carry_out(run, options, builds, folder)
+        with tempfile.TemporaryDirectory(prefix="hst-") as site:
+            carry_out(run, options, builds, folder, Path(site))
     except Refusal as error:
         record(run, Step("baseline", [Case("it can be read", FAILED, str(error))]))
     run.seconds = time.monotonic() - began

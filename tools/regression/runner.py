@@ -19,7 +19,9 @@ from .results import FAILED, SKIPPED, Case, Measure, Step
 from .steps import CORES, RESULTS, Task
 
 # What a machine may lack and still test all of the CUDA code that it can run.
-EXCUSED_SKIP = re.compile("MPI|HST_TEST_DATA|too old for the tensor projector")
+EXCUSED_SKIP = re.compile(
+    "MPI|HST_TEST_DATA|too old for the tensor projector|two GPUs|'zarr'|h5dump|GPU's driver takes"
+)
 NO_GPU_STATUS = 77
 
 
