@@ -1,16 +1,14 @@
-"""Programs that were written against a release run on this device. The target released-programs builds them."""
+"""Programs that were written against a release run, on a GPU if there is one. See the target released-programs."""
 
 import subprocess
 
 import pytest
-from support import BIN, DEVICE, assert_shows_disc, read_volume, write_scan
+from support import BIN, assert_shows_disc, read_volume, write_scan
 
 
 @pytest.mark.parametrize("program", sorted((BIN / "released").glob("*")), ids=lambda path: path.name)
 def test_it_passes_its_own_checks(program):
     done = subprocess.run([program, write_scan("scan.h5"), "out.h5"], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
-    if program.name.endswith("reconstruct.c"):  # It prints the engine's notes.
-        assert f"device: {DEVICE}" in done.stderr
     if program.name.endswith("files.cpp"):
         assert_shows_disc(read_volume("out.h5"))
