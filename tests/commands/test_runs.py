@@ -161,7 +161,7 @@ class TestRunsOfTheFirstRelease:
     def test_one_is_finished_as_it_began(self):
         messages = recon(*self.RESUME).stderr
         assert "resuming" in messages and "--center 5.5" in messages and "newer corrections" in messages
-        assert "warning" not in messages
+        assert messages.count("warning") == 1 and "were made by hst 0.1.0" in messages
         recon("tall.h5", "--center", 5.5, "--repair", "off", "--normalize", "none", "-o", "unbroken.h5")
         assert error(read_volume("cut.h5"), read_volume("unbroken.h5")) < 1e-3
         assert "already whole" in recon(*self.RESUME).stderr
