@@ -163,7 +163,7 @@ __device__ void consume(const TensorJob& job, Shared& shared, int pairs) {
     multiply_add_sparse<0>(sums[0], weights[0], kept, column.descriptors[0]);
     multiply_add_sparse<1>(sums[1], weights[1], kept, column.descriptors[1]);
     finish_products<1>();
-    if (lane == 0 && pair > 0) ptx::mbarrier_arrive(&shared.emptied[slot == 0 ? slot_count - 1 : slot - 1]);
+    if (pair > 0) ptx::mbarrier_arrive(&shared.emptied[slot == 0 ? slot_count - 1 : slot - 1]);
     const unsigned kept_last = kept_at(column.corners[2]);
     weights_of(2, weights[2]);
     begin_products();
@@ -187,7 +187,7 @@ __global__ __launch_bounds__(threads, 1) void sparse_wgmma_kernel(const __grid_c
     shared.factors[threadIdx.x] = job.factor(threadIdx.x) * SparseWeights::to_unit_sum;
   if (threadIdx.x < slot_count) {
     ptx::mbarrier_init(&shared.filled[threadIdx.x], 32);
-    ptx::mbarrier_init(&shared.emptied[threadIdx.x], 4 * warpgroups);
+    ptx::mbarrier_init(&shared.emptied[threadIdx.x], 128 * warpgroups);
   }
   ptx::fence_proxy_async();
   __syncthreads();

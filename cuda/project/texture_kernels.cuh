@@ -135,8 +135,8 @@ __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t text
 
   __shared__ LocalPose poses[threads];
   __shared__ float turns[threads];
-  __shared__ float4
-      corners[shares == Shares::by_corner ? threads : 1][depth];  // As a + b right + c down + d right down.
+  // As a + b right + c down + d right down, unless a is negative.
+  __shared__ float4 corners[shares == Shares::by_corner ? threads : 1][depth];
   float sums[depth][voxels] = {};
   const int layers = burst.projections.shape.planes;
   for (int first = 0; first < layers; first += threads) {
@@ -144,18 +144,22 @@ __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t text
     if (first + t < layers) {
       const PosedView& view = burst.views[first + t];
       const LocalPose pose = poses[t] = LocalPose::about(view.pose.from_pixel(to_column, to_row), 0, 0, first_z);
-      if (shares == Shares::by_voxel) turns[t] = view.turn;
+      if (shares != Shares::none) turns[t] = view.turn;
+      const float left = out.grid.x(corner.x), width = out.grid.x(corner.x + tile_side - 1) - left;
+      const float top = out.grid.y(corner.y), height = out.grid.y(corner.y + tile_side - 1) - top;
 #pragma unroll
       for (int z = 0; z < (shares == Shares::by_corner ? depth : 0); ++z) {
-        const auto share = [&](int across, int below) {
-          const float at_x = out.grid.x(corner.x + across * (tile_side - 1)),
-                      at_y = out.grid.y(corner.y + below * (tile_side - 1));
+        const auto share = [&](float across, float below) {
+          const float at_x = left + across * width, at_y = top + below * height;
           const float w = pose.w(at_x, at_y, above[z]), scale = reciprocal(w);
           return burst.sharing.share(view.turn, pose.u(at_x, at_y, above[z]) * scale + to_column,
                                      pose.v(at_x, at_y, above[z]) * scale + to_row, w);
         };
-        const float a = share(0, 0), b = share(1, 0) - a, c = share(0, 1) - a;
-        corners[t][z] = make_float4(a, b, c, share(1, 1) - a - b - c);
+        const float a = share(0, 0), b = share(1, 0) - a, c = share(0, 1) - a, d = share(1, 1) - a - b - c;
+        // Where a direction leaves the view, its share falls to 0 within a tile.
+        const bool is_linear =
+            fabsf(b) + fabsf(c) + fabsf(d) < 0.25F && fabsf(a + (b + c) / 2 + d / 4 - share(0.5F, 0.5F)) < 0.004F;
+        corners[t][z] = make_float4(is_linear ? a : -1, b, c, d);
       }
     }
     __syncthreads();
@@ -179,7 +183,10 @@ __global__ __launch_bounds__(threads) void posed_kernel(cudaTextureObject_t text
             weight *= burst.sharing.share(turns[k], u + to_column, v + to_row, w);
           if constexpr (shares == Shares::by_corner) {
             const float4 share = corners[k][z];
-            weight *= share.x + share.y * right + (share.z + share.w * right) * down;
+            if (__builtin_expect(share.x >= 0, true))
+              weight *= share.x + share.y * right + (share.z + share.w * right) * down;
+            else
+              weight *= burst.sharing.share(turns[k], u + to_column, v + to_row, w);
           }
 #pragma unroll
           for (int m = 0; m < members; ++m)

@@ -156,6 +156,24 @@ TEST_CASE_IF(is_gpu_run(), shares_by_corner,
   CHECK(relative_error(sums_by(Projector::texture), exact) < 2e-3);
 }
 
+TEST_CASE_IF(is_gpu_run(), shares_at_the_end, "so they are where the helix ends, and directions fade out", "") {
+  const Shape shape{90, 28, 240};
+  const Axis axis{.center = 119.2, .center_row = 13.5, .vergence = 1.0 / 810, .pitch = GENERATE(5.0, -21.0)};
+  const std::vector<Plane> planes = centred_planes(axis, 70);
+  const OnDevice<float> projections(shape, 1.0F);
+  const auto sums_by = [&](Projector projector) {
+    const OnDevice<float> volume({70, 160, 160}, NAN);
+    Arena arena(backend());
+    ProjectorDriver(arena, {{28, 240, axis}, steps_over(720, 90)}, {projector, shape, 70}, TurnWindow{0, 27})
+        .run({projections.view(), positions_in({0, 90})}, {Grid::centred(160), planes, volume.view()}, false);
+    return volume.values();
+  };
+  const std::vector<float> exact = sums_by(Projector::exact), texture = sums_by(Projector::texture);
+  float worst = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) worst = std::max(worst, std::abs(texture[i] - exact[i]));
+  CHECK(worst < 0.25);  // One view's whole share is 1.
+}
+
 TEST_CASE("the driver backprojects any poses, from a band of rows") {
   // Bilinear sampling of a linear image is exact, so the sum is known wherever the poses point.
   std::mt19937 random(3);
