@@ -59,13 +59,13 @@ def outcome(process):
 @pytest.mark.parametrize("angles_grow", [False, True])
 def test_a_file_in_swmr_mode(parts, angles_grow):
     with swmr_writer(parts, angles_grow) as write_up_to:
-        follower = follow("scan.h5")
+        follower = follow("scan.h5", "--follow-timeout", 600)
         for count in 60, 120, 175, 180:
             time.sleep(0.3)
             assert follower.poll() is None
             write_up_to(count)
         if not angles_grow:  # It knows the end, so it does not wait for the file to be closed.
-            wait_for(Path("out.h5").exists, 20)
+            wait_for(Path("out.h5").exists)
     status, stderr = outcome(follower)
     assert status == 0 and "warning" not in stderr, stderr
     assert_shows_disc(read_volume("out.h5"))

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -123,11 +124,11 @@ def test_it_says_which_defaults_and_steps_it_covered():
     assert {step["name"] for step in results()["steps"]} == {"io/cpu/interleaved", "io/cpu/planar"}
 
 
-def test_only_the_second_build_has_fewer_tests_of_the_commands_and_only_on_the_gpu():
+def test_only_the_second_build_has_fewer_tests_of_the_commands():
     for everything, second in (False, "some-commands"), (True, "commands"):
         tasks = steps.test_tasks({"one": Path("a"), "two": Path("b")}, 0, range(1), everything, None)
         names = {task.name for task in tasks if "commands" in task.name}
-        assert names == {"commands/cpu/one", "commands/cpu/two", "commands/cuda/one", f"{second}/cuda/two"}
+        assert names == {"commands/cpu/one", "some-commands/cpu/two", "commands/cuda/one", f"{second}/cuda/two"}
 
 
 def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys):
@@ -138,8 +139,27 @@ def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys)
     assert [step["name"] for step in results()["steps"]] == ["install/python", "io/cpu/interleaved"]
 
 
-def test_each_test_of_the_host_exists():
-    assert all(list(Path(__file__).parent.glob(f"test_{name}.py")) for name in steps.HOST_TESTS)
+def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_reconstructions():
+    def files_of(task):
+        call = [word.replace(steps.RESULTS, "results") for word in task.command]
+        listed = subprocess.run([*call, "--collect-only", "-n0"], capture_output=True, text=True, check=True).stdout
+        return set(re.findall(r"test_(\w+)\.py::", listed))
+
+    tasks = {task.name: task for task in steps.command_tasks({"one": Path("a"), "two": Path("b")}, True)}
+    first, second = files_of(tasks["commands/cuda/one"]), files_of(tasks["commands/cuda/two"])
+    assert {"compression", "recon_cone"} < first and not first & {"folders_order", "manual"}
+    assert second == {name for name in first if name.startswith("recon_")}
+
+
+def test_steps_on_the_gpu_take_turns_and_the_last_waits_for_all():
+    def task(name, seconds, **more):
+        return steps.Task(name, ["sh", "-c", f"sleep {seconds}; echo {name} >>{Path.cwd()}/ended"], **more)
+
+    tasks = [task("last", 0, turn=steps.Turn.ALONE), task("second", 0, turn=steps.Turn.LONG_KERNELS)]
+    tasks += [task("first", 0.1), task("cpu", 0.4, on_gpu=False)]
+    assert len(list(Runner(Path("out").resolve(), 60).run_all(tasks))) == 4
+    ended = Path("ended").read_text().split()
+    assert ended[-1] == "last" and ended.index("first") < ended.index("second")
 
 
 def test_an_unknown_gpu_has_no_baseline_and_gets_none(stored):

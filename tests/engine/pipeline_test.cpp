@@ -161,7 +161,7 @@ TEST_CASE("any plan covers each slice and projection once, within its budgets") 
   CHECK(planned > 80);
 }
 
-TEST_CASE("the volume does not depend on the budget, which is kept") {
+TEST_CASE("the volume does not depend on the budget, which is kept", "[long]") {
   const auto [tilt, roll, stripes] = GENERATE(table<const char*, const char*, const char*>(
       {{"0", "0", "none"}, {"0", "3", "none"}, {"20", "0", "none"}, {"-20", "2", "vo"}, {"0", "0", "wavelet"}}));
   const auto [block_projections, block_rows] = GENERATE(table<Index, Index>({{1, 1}, {7, 5}, {60, 1}, {1, 150}}));
@@ -222,7 +222,7 @@ TEST_CASE("a geometry of poses alone takes the same pipeline, and gives the orbi
   CHECK(relative_error(by_poses.values(), by_orbit.values()) < 2e-5);
 }
 
-TEST_CASE("a helix ten times as long is read ten times as much, in the same memory") {
+TEST_CASE("a helix ten times as long is read ten times as much, in the same memory", "[long]") {
   const bool is_cone = GENERATE(false, true);
   const auto cost_of = [&](Index turns) {
     const WatchedScan scan({grainy_stack(32, 100.0 * turns),

@@ -34,10 +34,10 @@ double Bench::seconds(const std::function<void()>& work) const {
   const double warm_up = timed(1);
   if (quick_) return warm_up;
   const auto repeats = static_cast<Index>(std::clamp(0.02 / (warm_up < 0.2 ? timed(1) : warm_up), 1.0, 1000.0));
-  std::vector<double> runs(5);
+  std::vector<double> runs(warm_up < 0.25 ? 5 : 3);
   std::generate(runs.begin(), runs.end(), [&] { return timed(repeats); });
   std::sort(runs.begin(), runs.end());
-  return runs[2];
+  return runs[runs.size() / 2];
 }
 
 double Bench::copy_bytes_a_second() {

@@ -35,8 +35,8 @@ class Bench {
   // Whether --only lets this benchmark run.
   bool wants(const std::string& name) const;
 
-  // The median of five runs after a warm-up, with the wait for the device. Work that is over in less than 20 ms is
-  // repeated within each run.
+  // The median of five runs after a warm-up, or of three long ones, with the wait for the device. Work that is over in
+  // less than 20 ms is repeated within each run.
   double seconds(const std::function<void()>& work) const;
 
   // Of a copy within the device, counting bytes read and written: the limit of a kernel that memory bounds.

@@ -1,46 +1,12 @@
 // Whole runs on phantoms that move or have a flaw, from and to host memory, with the error against the true object.
 #include <algorithm>
 
-#include "engine/phantom/phantom.hpp"
-#include "filters/base/thread_pool.hpp"
 #include "hst/hst.hpp"
 #include "tools/bench/benchmark.hpp"
+#include "tools/bench/stored_phantom.hpp"
 
 namespace hst::bench {
 namespace {
-
-// A phantom's frames, computed once.
-class StoredFrames {
- public:
-  StoredFrames(const PhantomScan& phantom, int threads) : info_(phantom.info()) {
-    const Index pixels = info_.rows * info_.columns;
-    counts_.resize(info_.projections * pixels);
-    ThreadPool(threads).for_each(info_.projections, [&](Index k, int) {
-      phantom.read({&k, 1}, {0, info_.rows}, std::as_writable_bytes(std::span(counts_).subspan(k * pixels, pixels)));
-    });
-    const auto read_all = [&](Reference kind, Index frames) {
-      std::vector<float> values(frames * pixels);
-      for (Index i = 0; i < frames; ++i)
-        phantom.read_reference(kind, i, {0, info_.rows}, std::span(values).subspan(i * pixels, pixels));
-      return values;
-    };
-    flats_ = read_all(Reference::flat, info_.flat_frames());
-    darks_ = read_all(Reference::dark, info_.darks);
-  }
-
-  Scan scan() const {
-    const auto frames = [&](const auto& values, Index count) {
-      return dense_view(values.data(), {count, info_.rows, info_.columns});
-    };
-    return {frames(counts_, info_.projections), info_.angles_deg, frames(flats_, info_.flat_frames()),
-            frames(darks_, info_.darks)};
-  }
-
- private:
-  ScanInfo info_;
-  std::vector<std::uint16_t> counts_;
-  std::vector<float> flats_, darks_;
-};
 
 // Of the middle slice, without the voxels next to a surface.
 double error_against(const PhantomSpec& spec, View<const float> volume) {
@@ -78,15 +44,18 @@ void phantom_run(Bench& bench, const std::string& name, const Change& change) {
   Settings settings{.center = spec.axis.center, .units = Units::pixel, .device = bench.backend().device().name()};
   settings.threads = bench.threads();
   change(spec, settings);
-  const StoredFrames frames(PhantomScan(spec), bench.threads());
+  const StoredPhantom scan(spec, bench.threads());
 
   Engine engine(settings);
-  const Shape shape = engine.volume_shape(frames.scan());
-  std::vector<float> values(shape.size());
-  const View<float> volume = dense_view(values.data(), shape);
-  const double seconds = bench.seconds([&] { engine.reconstruct(frames.scan(), volume); });
+  std::vector<float> values;
+  View<float> volume;
+  const auto volume_for = [&](const VolumeInfo& info) -> AnyView {
+    values.resize(info.shape.size());
+    return volume = dense_view(values.data(), info.shape);
+  };
+  const double seconds = bench.seconds([&] { engine.reconstruct(scan, volume_for); });
   bench.record(
-      {name, seconds, static_cast<double>(shape.size()) / seconds / 1e9, "Gvox/s", error_against(spec, volume)});
+      {name, seconds, static_cast<double>(values.size()) / seconds / 1e9, "Gvox/s", error_against(spec, volume)});
 }
 
 // It looks the same at every height and time.

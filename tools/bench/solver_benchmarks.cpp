@@ -2,14 +2,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/phantom/phantom.hpp"
 #include "engine/settings/table.hpp"
 #include "filters/base/stopwatch.hpp"
-#include "filters/base/thread_pool.hpp"
 #include "filters/solve/solver.hpp"
 #include "filters/solve/variation_ops.hpp"
 #include "hst/reconstruct.hpp"
 #include "tools/bench/benchmark.hpp"
+#include "tools/bench/stored_phantom.hpp"
 
 namespace hst::bench {
 namespace {
@@ -40,31 +39,6 @@ void one_iteration(Bench& bench, MethodKind method, double tilt_deg = 0) {
   });
   bench.record({name, seconds, 1 / seconds, "1/s", std::nullopt, "its two projections", 1 / projecting});
 }
-
-// Its frames are computed beforehand, so that they cost what a file in memory does.
-class StoredPhantom final : public Source {
- public:
-  StoredPhantom(const PhantomSpec& spec, int threads) : scan_(spec), frames_(spec.angles_deg.size()) {
-    ThreadPool(threads).for_each(info().projections, [&](Index k, int) {
-      frames_[k].resize(spec.rows * spec.columns);
-      scan_.read(std::array{k}, {0, spec.rows}, std::as_writable_bytes(std::span(frames_[k])));
-    });
-  }
-
-  const ScanInfo& info() const override { return scan_.info(); }
-  void read(std::span<const Index> projections, Range rows, std::span<std::byte> out) const override {
-    const std::size_t bytes = out.size() / projections.size();
-    for (std::size_t i = 0; i < projections.size(); ++i)
-      std::memcpy(&out[i * bytes], &frames_[projections[i]][rows.begin * info().columns], bytes);
-  }
-  void read_reference(Reference kind, Index frame, Range rows, std::span<float> out) const override {
-    scan_.read_reference(kind, frame, rows, out);
-  }
-
- private:
-  PhantomScan scan_;
-  std::vector<std::vector<std::uint16_t>> frames_;
-};
 
 // Keeps one slice, and drops the others.
 class OneSlice final : public Sink {
@@ -105,7 +79,7 @@ class OneSlice final : public Sink {
 void whole_solve(Bench& bench) {
   const std::string name = "solve/few-views";
   if (!bench.wants(name)) return;
-  const Index width = bench.quick() ? 64 : bench.on_gpu() ? 2048 : 256;
+  const Index width = bench.quick() ? 64 : bench.on_gpu() ? 1024 : 256;
   const double middle = (width - 1) / 2.0;
   const PhantomSpec spec{.balls = grainy_ball(width, width),
                          .rows = width,

@@ -16,7 +16,7 @@ from typing import Any
 
 from . import junit
 from .results import FAILED, SKIPPED, Case, Measure, Step
-from .steps import CORES, RESULTS, Task
+from .steps import CORES, RESULTS, Task, Turn
 
 # What a machine may lack and still test all of the CUDA code that it can run.
 EXCUSED_SKIP = re.compile(
@@ -55,6 +55,8 @@ class Runner:
             except OSError as error:
                 return f"{command[0]} cannot be started ({error.strerror}); install it, or add its folder to PATH"
         try:
+            if not task.on_gpu:  # A process that waits for a core may hold the driver's lock.
+                os.setpriority(os.PRIO_PGRP, process.pid, 19)
             while process.poll() is None and time.monotonic() < deadline and not self.stopping.wait(0.02):
                 pass
             status = process.poll()
@@ -86,16 +88,20 @@ class Runner:
         return step
 
     def run_all(self, tasks: list[Task]) -> Iterator[Step]:
-        """In the order in which they end."""
-        with ThreadPoolExecutor(CORES) as pool:
+        """Turn by turn, in the order in which they end."""
+        with ThreadPoolExecutor(max(CORES // 4, 1)) as for_cpu, ThreadPoolExecutor(CORES) as for_gpu:
             try:
-                for future in as_completed([pool.submit(self.run, task) for task in tasks if not task.alone]):
-                    yield future.result()
+                beside = [for_cpu.submit(self.run, task) for task in tasks if not task.on_gpu]
+                for turn in Turn:
+                    if turn == Turn.ALONE:
+                        yield from (future.result() for future in as_completed(beside))
+                    begun = [for_gpu.submit(self.run, task) for task in tasks if task.on_gpu and task.turn == turn]
+                    yield from (future.result() for future in as_completed(begun))
             except BaseException:
                 self.stopping.set()
-                pool.shutdown(cancel_futures=True)
+                for pool in for_cpu, for_gpu:
+                    pool.shutdown(wait=False, cancel_futures=True)
                 raise
-        yield from (self.run(task) for task in tasks if task.alone)
 
     def bench(self, programs: Path, *options: str) -> Any:
         command = [str(programs / "hst-bench"), "--device", "cuda", "--json", RESULTS, *options]

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -14,9 +15,20 @@ PROGRAMS += ["test-filters", "test-engine", "test-io"]
 # The tests of the commands that vary what the ramp filter gets.
 FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"
 # The tests of the commands that are about names, messages and the file system. The CPU runs them, for one build.
-HOST_TESTS = "folders* links nightly publishing recon_calls stated* view_page manual".split()
+HOST_TESTS = (
+    "folders* image_files links manual nightly phantom publishing recon_calls scanners stated* view_page".split()
+)
 
 RESULTS = "{results}"  # In a command, the JUnit file that it is to write.
+
+
+class Turn(IntEnum):
+    """A GPU's processes share it by time, and wait for one lock in the driver. So unlike steps take turns."""
+
+    MANY_CONTEXTS = 0
+    MANY_LAUNCHES = 1
+    LONG_KERNELS = 2
+    ALONE = 3
 
 
 @dataclass
@@ -25,7 +37,7 @@ class Task:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     on_gpu: bool = True
-    alone: bool = False
+    turn: Turn = Turn.MANY_CONTEXTS  # Steps without a GPU run beside all turns but the last.
     needs: str = ""  # What the call lacks for it. It is then left out.
 
 
@@ -47,13 +59,15 @@ def install_task(package: Path, site: Path) -> Task:
 
 def catch2(name: str, program: Path, device: str, *selection: str, wrapper: tuple[str, ...] = ()) -> Task:
     command = [*wrapper, str(program), *selection, "--reporter", "junit", "--out", RESULTS]
-    return Task(name, command, {"HST_TEST_DEVICE": device}, device != "cpu")
+    return Task(name, command, {"HST_TEST_DEVICE": device}, device != "cpu", Turn.MANY_LAUNCHES)
 
 
 def pytest(name: str, programs: Path, device: str, tests: str, *options: str, workers: int = 0) -> Task:
     command = [sys.executable, "-m", "pytest", str(ROOT / "tests" / tests), "-q", "--tb=short", "-n", str(workers)]
     command += ["-p", "no:cacheprovider", "-o", "junit_family=xunit1", f"--junitxml={RESULTS}", *options]
     environment = {"HST_BIN": str(programs), "HST_DEVICE": device, "OPENBLAS_NUM_THREADS": "1"}
+    if tests == "commands":  # Their time goes into making CUDA contexts, queue by queue.
+        environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
     return Task(name, command, environment, device != "cpu")
 
 
@@ -62,15 +76,36 @@ def sanitizer_tasks(programs: Path) -> list[Task]:
     for tool in "racecheck", "initcheck", "memcheck":
         wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", "--print-limit", "10")
         # racecheck is slow, and sees only inside kernels, so the tests of whole runs would add little.
-        engine = ["[images]"] if tool == "racecheck" else []
-        filters = "~[median]~[wide]" if tool == "racecheck" else "~[median]"
+        is_slow = tool == "racecheck"
         for name, layer, selection in (
-            ("filters", "filters", [filters]),
-            ("median", "filters", ["[median]"]),
-            ("engine", "engine", engine),
-            ("codecs", "io", ["[device]"]),
+            ("filters", "filters", "~[median]~[transform]"),
+            ("transform", "filters", "[transform]~[wide]" if is_slow else "[transform]"),
+            ("median", "filters", "[median]"),
+            ("engine", "engine", "[images]" if is_slow else "~[memory]~[long]"),
+            ("codecs", "io", "[device]"),
+            *([] if is_slow else [("stages", "engine", "[memory]")]),
         ):
-            tasks.append(catch2(f"{tool}/{name}", programs / f"test-{layer}", "cuda", *selection, wrapper=wrapper))
+            tasks.append(catch2(f"{tool}/{name}", programs / f"test-{layer}", "cuda", selection, wrapper=wrapper))
+            tasks[-1].turn = Turn.LONG_KERNELS if is_slow else Turn.MANY_LAUNCHES
+    return tasks
+
+
+def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:
+    """The builds differ only in the ramp filter, so the second gets only tests that reconstruct."""
+    folder, workers = ROOT / "tests/commands", min(max(CORES // 2, 1), 8)
+    not_of_host = [f"--ignore-glob={folder}/test_{name}.py" for name in HOST_TESTS]
+    (layout, programs), *others = builds.items()
+    tasks = [
+        pytest(f"commands/cuda/{layout}", programs, "cuda", "commands", *not_of_host, workers=workers * 3 // 2),
+        pytest(f"commands/cpu/{layout}", programs, "cpu", "commands", workers=workers),
+    ]
+    for layout, programs in others:
+        for device in "cuda", "cpu":
+            whole = all_commands and device == "cuda"
+            name, chosen = ("commands", "test_recon_") if whole else ("some-commands", FFT_LAYOUT_TESTS)
+            options = *not_of_host, "-k", chosen
+            count = workers if whole else 2
+            tasks.append(pytest(f"{name}/{device}/{layout}", programs, device, "commands", *options, workers=count))
     return tasks
 
 
@@ -97,21 +132,11 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
     """
     first = next(iter(builds.values()))
     workers = min(max(CORES // 4, 1), 8)
-    on_device = [f"--ignore-glob=*/test_{name}.py" for name in HOST_TESTS]
-    tasks = []
-    for layout, programs in builds.items():
-        # Their time goes into making CUDA contexts, which the driver does one at a time, queue by queue.
-        whole = all_commands or programs == first
-        name, options = ("commands", on_device) if whole else ("some-commands", [*on_device, "-k", FFT_LAYOUT_TESTS])
-        tasks.append(pytest(f"{name}/cuda/{layout}", programs, "cuda", "commands", *options, workers=2 * workers))
-        tasks[-1].environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
-        options = [] if programs == first else on_device
-        tasks.append(pytest(f"commands/cpu/{layout}", programs, "cpu", "commands", *options, workers=workers))
-    tasks += sanitizer_tasks(first)
+    tasks = command_tasks(builds, all_commands) + sanitizer_tasks(first)
     chosen = f"--seed={seed}", f"--cases={cases.start}:{cases.stop}"
     tasks += [
         pytest("random", first, "cuda", "nightly/test_random.py", *chosen, workers=min(workers, len(cases))),
-        pytest("large", first, "cuda", "nightly/test_large.py"),
+        replace(pytest("large", first, "cuda", "nightly/test_large.py"), turn=Turn.LONG_KERNELS),
         pytest("real", first, "cuda", "nightly/test_real.py"),
         python_task(site),
         released_task(first),
@@ -120,6 +145,5 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
         for layer, devices in ("engine", ("cuda", "cpu")), ("filters", ("cuda", "cpu")), ("io", ("cpu",)):
             tasks += [catch2(f"{layer}/{device}/{layout}", programs / f"test-{layer}", device) for device in devices]
     tasks.append(catch2("codecs/cuda", first / "test-io", "cuda", "[device]"))
-    tasks.append(pytest("full-device", first, "cuda", "nightly/test_full_device.py"))
-    tasks[-1].alone = True
+    tasks.append(replace(pytest("full-device", first, "cuda", "nightly/test_full_device.py"), turn=Turn.ALONE))
     return tasks
