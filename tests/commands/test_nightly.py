@@ -139,7 +139,7 @@ def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys)
     assert [step["name"] for step in results()["steps"]] == ["install/python", "io/cpu/interleaved"]
 
 
-def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_reconstructions():
+def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_values():
     def files_of(task):
         call = [word.replace(steps.RESULTS, "results") for word in task.command]
         listed = subprocess.run([*call, "--collect-only", "-n0"], capture_output=True, text=True, check=True).stdout
@@ -148,18 +148,25 @@ def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_reconstr
     tasks = {task.name: task for task in steps.command_tasks({"one": Path("a"), "two": Path("b")}, True)}
     first, second = files_of(tasks["commands/cuda/one"]), files_of(tasks["commands/cuda/two"])
     assert {"compression", "recon_cone"} < first and not first & {"folders_order", "manual"}
-    assert second == {name for name in first if name.startswith("recon_")}
+    assert second == {f"recon_{name}" for name in "values kept_values geometry cone helix cleaning".split()}
+
+
+def test_the_python_tests_that_need_the_whole_gpu_exist_and_run_alone():
+    text = (ROOT / "tests/python/test_package.py").read_text()
+    assert all(name in text for name in steps.WHOLE_GPU_TESTS.split(" or "))
+    assert [task.turn == steps.Turn.ALONE for task in steps.python_tasks(Path("site"))] == [False, True]
 
 
 def test_steps_on_the_gpu_take_turns_and_the_last_waits_for_all():
     def task(name, seconds, **more):
         return steps.Task(name, ["sh", "-c", f"sleep {seconds}; echo {name} >>{Path.cwd()}/ended"], **more)
 
-    tasks = [task("last", 0, turn=steps.Turn.ALONE), task("second", 0, turn=steps.Turn.LONG_KERNELS)]
+    tasks = [task("alone", 0.1, turn=steps.Turn.ALONE), task("last", 0, turn=steps.Turn.ALONE)]
+    tasks += [task("second", 0, turn=steps.Turn.LONG_KERNELS)]
     tasks += [task("first", 0.1), task("cpu", 0.4, on_gpu=False)]
-    assert len(list(Runner(Path("out").resolve(), 60).run_all(tasks))) == 4
+    assert len(list(Runner(Path("out").resolve(), 60).run_all(tasks))) == 5
     ended = Path("ended").read_text().split()
-    assert ended[-1] == "last" and ended.index("first") < ended.index("second")
+    assert ended[-2:] == ["alone", "last"] and ended.index("first") < ended.index("second")
 
 
 def test_an_unknown_gpu_has_no_baseline_and_gets_none(stored):

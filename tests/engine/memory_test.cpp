@@ -59,7 +59,7 @@ const std::vector<const char*> stages{"",
                                       "input=attenuation",
                                       "zingers=0.1 bin=2 paganin=20 roll=1 region=3:20,4:30"};
 
-TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory]") {
+TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory][stages]") {
   const char* words =
       GENERATE(from_range(stages), "stripes=vo", "stripes=wavelet", "dtype=float16", "slices=5", "slices=0:70:20",
                "sweep=center=29:33:1", "projector=exact", "stripes=auto", "stripes=sort", "stripes=mean", "ctf=20",

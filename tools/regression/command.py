@@ -36,7 +36,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--out", type=Path, default=BUILDS / "reports", metavar="DIR", help="for the reports and the runs kept")
     add("--keep", type=positive, default=60, metavar="N", help="runs to keep (60)")
     add("--only", metavar="STEP[,STEP]", help="such as random,filters/cuda,racecheck,bench/backproject")
-    add("--all", action="store_true", help="run all tests of reconstructions on the GPU for the second build too")
+    add("--all", action="store_true", help="run all tests of values on the GPU for the second build too")
     add("--seed", type=int, default=random.randrange(10**6), help="of the random cases; by default a new one")
     add("--cases", type=positive, default=48, metavar="N", help="how many random cases (48)")
     add("--replay", metavar="SEED:CASE", help="run one random case again, and nothing else")
@@ -110,9 +110,9 @@ def carry_out(run: Run, options: argparse.Namespace, builds: dict[str, Path], fo
     chosen = [task for task in wanted if not task.needs]
     run.defaults, run.left_out = list(builds), sorted(task.name for task in tasks if task not in wanted)
     run.left_out += [f"{task.name} (it needs {task.needs})" for task in wanted if task.needs]
-    if any(task.name == "python" for task in chosen):
+    if any(is_under(task.name, "python") for task in chosen):
         if not record(run, Runner(folder, None).run(install_task(options.package, site))):
-            chosen = [task for task in chosen if task.name != "python"]
+            chosen = [task for task in chosen if not is_under(task.name, "python")]
     for step in runner.run_all(chosen):
         record(run, step)
     starts = [one.partition("/")[2] for one in options.only if is_under(one, "bench")]

@@ -92,16 +92,16 @@ class Runner:
         with ThreadPoolExecutor(max(CORES // 4, 1)) as for_cpu, ThreadPoolExecutor(CORES) as for_gpu:
             try:
                 beside = [for_cpu.submit(self.run, task) for task in tasks if not task.on_gpu]
-                for turn in Turn:
-                    if turn == Turn.ALONE:
-                        yield from (future.result() for future in as_completed(beside))
+                for turn in [turn for turn in Turn if turn != Turn.ALONE]:
                     begun = [for_gpu.submit(self.run, task) for task in tasks if task.on_gpu and task.turn == turn]
                     yield from (future.result() for future in as_completed(begun))
+                yield from (future.result() for future in as_completed(beside))
             except BaseException:
                 self.stopping.set()
                 for pool in for_cpu, for_gpu:
                     pool.shutdown(wait=False, cancel_futures=True)
                 raise
+        yield from (self.run(task) for task in tasks if task.turn == Turn.ALONE)
 
     def bench(self, programs: Path, *options: str) -> Any:
         command = [str(programs / "hst-bench"), "--device", "cuda", "--json", RESULTS, *options]

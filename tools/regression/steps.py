@@ -13,7 +13,12 @@ PROGRAMS = "hst-recon hst-view hst-bench hst-info hst-phantom hst-median hst-int
 PROGRAMS += ["test-filters", "test-engine", "test-io"]
 
 # The tests of the commands that vary what the ramp filter gets.
-FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"
+FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"  # And all that judge the values which come through it.
+VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_cone or recon_helix or recon_cleaning"
+
+# These tests of the Python package fill the GPU's memory, or count it.
+WHOLE_GPU_TESTS = "a_full_gpu or leak_nothing"
+
 # The tests of the commands that are about names, messages and the file system. The CPU runs them, for one build.
 HOST_TESTS = (
     "folders* image_files links manual nightly phantom publishing recon_calls scanners stated* view_page".split()
@@ -83,7 +88,7 @@ def sanitizer_tasks(programs: Path) -> list[Task]:
             ("median", "filters", "[median]"),
             ("engine", "engine", "[images]" if is_slow else "~[memory]~[long]"),
             ("codecs", "io", "[device]"),
-            *([] if is_slow else [("stages", "engine", "[memory]")]),
+            *([] if is_slow else [("stages", "engine", "[stages]"), ("solvers", "engine", "[memory]~[stages]")]),
         ):
             tasks.append(catch2(f"{tool}/{name}", programs / f"test-{layer}", "cuda", selection, wrapper=wrapper))
             tasks[-1].turn = Turn.LONG_KERNELS if is_slow else Turn.MANY_LAUNCHES
@@ -91,7 +96,7 @@ def sanitizer_tasks(programs: Path) -> list[Task]:
 
 
 def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:
-    """The builds differ only in the ramp filter, so the second gets only tests that reconstruct."""
+    """The builds differ only in the ramp filter, so the second gets only tests of the values."""
     folder, workers = ROOT / "tests/commands", min(max(CORES // 2, 1), 8)
     not_of_host = [f"--ignore-glob={folder}/test_{name}.py" for name in HOST_TESTS]
     (layout, programs), *others = builds.items()
@@ -102,21 +107,24 @@ def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:
     for layout, programs in others:
         for device in "cuda", "cpu":
             whole = all_commands and device == "cuda"
-            name, chosen = ("commands", "test_recon_") if whole else ("some-commands", FFT_LAYOUT_TESTS)
+            name, chosen = ("commands", VALUE_TESTS) if whole else ("some-commands", FFT_LAYOUT_TESTS)
             options = *not_of_host, "-k", chosen
             count = workers if whole else 2
             tasks.append(pytest(f"{name}/{device}/{layout}", programs, device, "commands", *options, workers=count))
     return tasks
 
 
-def python_task(site: Path | None) -> Task:
-    task = pytest("python", Path(), "cuda", "python", workers=2)
+def python_tasks(site: Path | None) -> list[Task]:
+    tasks = [
+        pytest("python", Path(), "cuda", "python", "-k", f"not ({WHOLE_GPU_TESTS})", workers=2),
+        replace(pytest("python/whole-gpu", Path(), "cuda", "python", "-k", WHOLE_GPU_TESTS), turn=Turn.ALONE),
+    ]
     if site is None:
-        task.needs = "--wheel"
-    else:
-        for variable, folder in ("PYTHONPATH", site), ("PATH", site / "bin"):
+        return [replace(tasks[0], needs="--wheel")]
+    for variable, folder in ("PYTHONPATH", site), ("PATH", site / "bin"):
+        for task in tasks:
             task.environment[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
-    return task
+    return tasks
 
 
 def released_task(programs: Path) -> Task:
@@ -138,7 +146,7 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
         pytest("random", first, "cuda", "nightly/test_random.py", *chosen, workers=min(workers, len(cases))),
         replace(pytest("large", first, "cuda", "nightly/test_large.py"), turn=Turn.LONG_KERNELS),
         pytest("real", first, "cuda", "nightly/test_real.py"),
-        python_task(site),
+        *python_tasks(site),
         released_task(first),
     ]
     for layout, programs in builds.items():
