@@ -13,7 +13,9 @@ PROGRAMS = "hst-recon hst-view hst-bench hst-info hst-phantom hst-median hst-int
 PROGRAMS += ["test-filters", "test-engine", "test-io"]
 
 # The tests of the commands that vary what the ramp filter gets.
-FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"  # And all that judge the values which come through it.
+FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"
+
+# Those that judge the values which come through it.
 VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_cone or recon_helix or recon_cleaning"
 
 # These tests of the Python package fill the GPU's memory, or count it.
