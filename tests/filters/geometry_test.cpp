@@ -138,36 +138,30 @@ TEST_CASE("every projector sums a cone or a helix as the manual defines it") {
     }
 }
 
+// Backprojects ones from a helix, so that each voxel gets the sum of its views' shares.
+std::vector<float> summed_shares(Projector projector, const Shape& shape, const Axis& axis, double range_deg,
+                                 Index depth, Index side) {
+  const std::vector<Plane> planes = centred_planes(axis, depth);
+  const OnDevice<float> projections(shape, 1.0F), volume({depth, side, side}, NAN);
+  Arena arena(backend());
+  ProjectorDriver(arena, {{shape.rows, shape.columns, axis}, steps_over(range_deg, shape.planes)},
+                  {projector, shape, depth}, TurnWindow{0, shape.rows - 1.0})
+      .run({projections.view(), positions_in({0, shape.planes})}, {Grid::centred(side), planes, volume.view()}, false);
+  return volume.values();
+}
+
 TEST_CASE_IF(is_gpu_run(), shares_by_corner,
              "the texture projector's shares in a narrow cone are those of the exact one", "") {
-  const Shape shape{700, 40, 80};
   const Axis axis{.center = 39.2, .center_row = 19.5, .vergence = 1.0 / 810, .pitch = GENERATE(11.0, -37.0, 66.0)};
-  const std::vector<Plane> planes = centred_planes(axis, 21);
-  const OnDevice<float> projections(shape, 1.0F);
-  const auto sums_by = [&](Projector projector) {
-    const OnDevice<float> volume({21, 50, 50}, NAN);
-    Arena arena(backend());
-    ProjectorDriver(arena, {{40, 80, axis}, steps_over(1400, 700)}, {projector, shape, 21}, TurnWindow{0, 39})
-        .run({projections.view(), positions_in({0, 700})}, {Grid::centred(50), planes, volume.view()}, false);
-    return volume.values();
-  };
+  const auto sums_by = [&](Projector projector) { return summed_shares(projector, {700, 40, 80}, axis, 1400, 21, 50); };
   const std::vector<float> exact = sums_by(Projector::exact);
   CHECK_THAT(exact[(10 * 50 + 25) * 50 + 25], WithinRel(90.0, 0.01));  // The views of half a turn.
   CHECK(relative_error(sums_by(Projector::texture), exact) < 2e-3);
 }
 
 TEST_CASE_IF(is_gpu_run(), shares_at_the_end, "so they are where the helix ends, and directions fade out", "") {
-  const Shape shape{90, 28, 240};
   const Axis axis{.center = 119.2, .center_row = 13.5, .vergence = 1.0 / 810, .pitch = GENERATE(5.0, -21.0)};
-  const std::vector<Plane> planes = centred_planes(axis, 70);
-  const OnDevice<float> projections(shape, 1.0F);
-  const auto sums_by = [&](Projector projector) {
-    const OnDevice<float> volume({70, 160, 160}, NAN);
-    Arena arena(backend());
-    ProjectorDriver(arena, {{28, 240, axis}, steps_over(720, 90)}, {projector, shape, 70}, TurnWindow{0, 27})
-        .run({projections.view(), positions_in({0, 90})}, {Grid::centred(160), planes, volume.view()}, false);
-    return volume.values();
-  };
+  const auto sums_by = [&](Projector projector) { return summed_shares(projector, {90, 28, 240}, axis, 720, 70, 160); };
   const std::vector<float> exact = sums_by(Projector::exact), texture = sums_by(Projector::texture);
   float worst = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) worst = std::max(worst, std::abs(texture[i] - exact[i]));
