@@ -157,6 +157,12 @@ def test_the_python_tests_that_need_the_whole_gpu_exist_and_run_alone():
     assert [task.turn == steps.Turn.ALONE for task in steps.python_tasks(Path("site"))] == [False, True]
 
 
+def test_each_step_of_the_python_package_can_be_named():
+    Path("broken.whl").write_text("no wheel")
+    assert nightly("python/whole-gpu", "--wheel", "broken.whl") == 1
+    assert [step["name"] for step in results()["steps"]] == ["install/python"]
+
+
 def test_steps_on_the_gpu_take_turns_and_the_last_waits_for_all():
     def task(name, seconds, **more):
         return steps.Task(name, ["sh", "-c", f"sleep {seconds}; echo {name} >>{Path.cwd()}/ended"], **more)

@@ -137,7 +137,7 @@ def report(run: Run, out: Path, folder: Path, keep: int) -> None:
 
 def run_suite(options: argparse.Namespace) -> bool:
     builds = facts.builds_by_default(options.bin) if options.bin else {one: BUILDS / one / "bin" for one in FILTER2}
-    check_only(options.only, test_tasks(builds, options.seed, options.cases, options.all, None))
+    check_only(options.only, test_tasks(builds, options.seed, options.cases, options.all, Path()))
     if data := os.environ.get("HST_TEST_DATA"):
         os.environ["HST_TEST_DATA"] = os.path.abspath(data)  # Each step runs in a folder of its own.
     began, started = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
