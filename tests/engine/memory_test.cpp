@@ -59,20 +59,35 @@ const std::vector<const char*> stages{"",
                                       "input=attenuation",
                                       "zingers=0.1 bin=2 paganin=20 roll=1 region=3:20,4:30"};
 
-TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory][stages]") {
-  const char* words =
-      GENERATE(from_range(stages), "stripes=vo", "stripes=wavelet", "dtype=float16", "slices=5", "slices=0:70:20",
-               "sweep=center=29:33:1", "projector=exact", "stripes=auto", "stripes=sort", "stripes=mean", "ctf=20",
-               "hardening=0.1 mask=0.8 rotate=10", "distortion=30,30,1,0,-1e-5", "sample-diameter=200");
-  check_run(words, GENERATE(0.0, 20.0), GENERATE(std::optional<Index>(), std::optional(1500 * kib)));
+const char* each_pass() {
+  return GENERATE(from_range(stages), "stripes=vo", "stripes=wavelet", "dtype=float16", "slices=5", "slices=0:70:20",
+                  "sweep=center=29:33:1", "projector=exact", "stripes=auto", "stripes=sort", "stripes=mean", "ctf=20",
+                  "hardening=0.1 mask=0.8 rotate=10", "distortion=30,30,1,0,-1e-5", "sample-diameter=200");
 }
 
-TEST_CASE("the searches take the memory that was planned", "[memory]") {
-  // With one slice, the search is the largest pass.
-  const char* words = GENERATE("center=auto slices=30", "align=center,roll zingers=0.1 slices=30", "dtype=uint8",
-                               "dtype=uint16 stripes=vo center=auto");
-  check_run(words, GENERATE(0.0, 20.0), GENERATE(std::optional<Index>(), std::optional(2500 * kib)));
+// With one slice, the search is the largest pass.
+const char* each_search() {
+  return GENERATE("center=auto slices=30", "align=center,roll zingers=0.1 slices=30", "dtype=uint8",
+                  "dtype=uint16 stripes=vo center=auto");
 }
+
+TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory]") {
+  const char* words = each_pass();
+  const auto [tilt_deg, budget] = GENERATE(table<double, std::optional<Index>>({{0, {}}, {20, {}}, {0, 1500 * kib}}));
+  check_run(words, tilt_deg, budget);
+}
+
+TEST_CASE("so does a tilted pass in thin slabs", "[memory]") { check_run(stages.back(), 20, 1500 * kib); }
+
+TEST_CASE("so does each tilted pass in thin slabs", "[long]") { check_run(each_pass(), 20, 1500 * kib); }
+
+TEST_CASE("the searches take the memory that was planned", "[memory]") {
+  const char* words = each_search();
+  const auto [tilt_deg, budget] = GENERATE(table<double, std::optional<Index>>({{0, {}}, {20, {}}, {0, 2500 * kib}}));
+  check_run(words, tilt_deg, budget);
+}
+
+TEST_CASE("so do tilted searches in thin slabs", "[long]") { check_run(each_search(), 20, 2500 * kib); }
 
 TEST_CASE("the solvers take the memory that was planned", "[memory]") {
   const char* words =

@@ -248,7 +248,7 @@ TEST_CASE("a helix ten times as long is read ten times as much, in the same memo
   CHECK(more_bytes < 1.1 * bytes);
 }
 
-TEST_CASE("a run makes the slabs that its description names") {
+TEST_CASE("a run makes the slabs that its description names", "[long]") {
   const WatchedScan scan(300);
   const Settings settings = settings_from({{"center", GENERATE("19.5", "auto")},
                                            {"tilt", "15"},

@@ -22,9 +22,9 @@ VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_cone or rec
 WHOLE_GPU_TESTS = "a_full_gpu or leak_nothing"
 
 # The tests of the commands that are about names, messages and the file system. The CPU runs them, for one build.
-HOST_TESTS = (
-    "folders* image_files links manual nightly phantom publishing recon_calls scanners stated* view_page".split()
-)
+HOST_FILES = "batches folders* image_files info links manual nightly phantom publishing random_files".split()
+HOST_FILES += "recon_calls scanners stated* view_page".split()
+HOST_TESTS = "wrong_calls or refusals or refused_by_name or bad_table or kills_at_random or room_runs_out"
 
 RESULTS = "{results}"  # In a command, the JUnit file that it is to write.
 
@@ -71,47 +71,71 @@ def catch2(name: str, program: Path, device: str, *selection: str, wrapper: tupl
 
 def pytest(name: str, programs: Path, device: str, tests: str, *options: str, workers: int = 0) -> Task:
     command = [sys.executable, "-m", "pytest", str(ROOT / "tests" / tests), "-q", "--tb=short", "-n", str(workers)]
-    command += ["-p", "no:cacheprovider", "-o", "junit_family=xunit1", f"--junitxml={RESULTS}", *options]
+    command += ["-p", "xdist", "-p", "no:cacheprovider", "-o", "junit_family=xunit1", f"--junitxml={RESULTS}", *options]
     environment = {"HST_BIN": str(programs), "HST_DEVICE": device, "OPENBLAS_NUM_THREADS": "1"}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Each worker would load every plugin that is installed.
     if tests == "commands":  # Their time goes into making CUDA contexts, queue by queue.
         environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
     return Task(name, command, environment, device != "cpu")
 
 
-def sanitizer_tasks(programs: Path) -> list[Task]:
-    tasks = []
-    for tool in "racecheck", "initcheck", "memcheck":
-        wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", "--print-limit", "10")
-        # racecheck is slow, and sees only inside kernels, so the tests of whole runs would add little.
-        is_slow = tool == "racecheck"
-        for name, layer, selection in (
-            ("filters", "filters", "~[median]~[transform]"),
-            ("transform", "filters", "[transform]~[wide]" if is_slow else "[transform]"),
-            ("median", "filters", "[median]"),
-            ("engine", "engine", "[images]" if is_slow else "~[memory]~[long]"),
-            ("codecs", "io", "[device]"),
-            *([] if is_slow else [("stages", "engine", "[stages]"), ("solvers", "engine", "[memory]~[stages]")]),
-        ):
-            tasks.append(catch2(f"{tool}/{name}", programs / f"test-{layer}", "cuda", selection, wrapper=wrapper))
-            tasks[-1].turn = Turn.LONG_KERNELS if is_slow else Turn.MANY_LAUNCHES
-    return tasks
+def sanitized(tool: str, name: str, program: Path, *selection: str, options: tuple[str, ...] = ()) -> Task:
+    wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", "--print-limit", "10", *options)
+    return catch2(f"{tool}/{name}", program, "cuda", *selection, wrapper=wrapper)
+
+
+def memory_check_tasks(programs: Path) -> list[Task]:
+    """The tests tagged [long] launch kernels by the hundred thousand, and a sanitizer waits for each."""
+    parts = (
+        ("filters", "filters", "~[median]~[transform]"),
+        ("transform", "filters", "[transform]"),
+        ("median", "filters", "[median]"),
+        ("engine", "engine", "~[memory]~[long]"),
+        ("stages", "engine", "[memory]"),
+        ("codecs", "io", "[device]"),
+    )
+    return [
+        sanitized(tool, name, programs / f"test-{layer}", selection)
+        for tool in ("initcheck", "memcheck")
+        for name, layer, selection in parts
+    ]
+
+
+def race_check_tasks(programs: Path) -> list[Task]:
+    """racecheck is slow, and sees only inside a kernel. So cuFFT's kernels and whole runs would add little."""
+    parts = (
+        ("backproject", "filters", "[#backproject_test]"),
+        ("geometry", "filters", "[#geometry_test]"),
+        ("transform", "filters", "[transform]~[wide]"),
+        ("median", "filters", "[median]"),
+        ("filters", "filters", "~[#backproject_test]~[#geometry_test]~[transform]~[median]"),
+        ("engine", "engine", "[images]"),
+        ("codecs", "io", "[device]"),
+    )
+    only_ours = "--kernel-name", "kns=hst"
+    tasks = [
+        sanitized("racecheck", name, programs / f"test-{layer}", "--filenames-as-tags", selection, options=only_ours)
+        for name, layer, selection in parts
+    ]
+    return [replace(task, turn=Turn.LONG_KERNELS) for task in tasks]
 
 
 def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:
     """The builds differ only in the ramp filter, so the second gets only tests of the values."""
     folder, workers = ROOT / "tests/commands", min(max(CORES // 2, 1), 8)
-    not_of_host = [f"--ignore-glob={folder}/test_{name}.py" for name in HOST_TESTS]
+    ignored = [f"--ignore-glob={folder}/test_{name}.py" for name in HOST_FILES]
     (layout, programs), *others = builds.items()
+    not_of_host = *ignored, "-k", f"not ({HOST_TESTS})"
     tasks = [
-        pytest(f"commands/cuda/{layout}", programs, "cuda", "commands", *not_of_host, workers=workers * 3 // 2),
+        pytest(f"commands/cuda/{layout}", programs, "cuda", "commands", *not_of_host, workers=workers * 2),
         pytest(f"commands/cpu/{layout}", programs, "cpu", "commands", workers=workers),
     ]
     for layout, programs in others:
         for device in "cuda", "cpu":
             whole = all_commands and device == "cuda"
             name, chosen = ("commands", VALUE_TESTS) if whole else ("some-commands", FFT_LAYOUT_TESTS)
-            options = *not_of_host, "-k", chosen
-            count = workers if whole else 2
+            options = *ignored, "-k", f"({chosen}) and not ({HOST_TESTS})"
+            count = max(workers // 2, 1) if whole else 2
             tasks.append(pytest(f"{name}/{device}/{layout}", programs, device, "commands", *options, workers=count))
     return tasks
 
@@ -142,7 +166,7 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
     """
     first = next(iter(builds.values()))
     workers = min(max(CORES // 4, 1), 8)
-    tasks = command_tasks(builds, all_commands) + sanitizer_tasks(first)
+    tasks = command_tasks(builds, all_commands) + memory_check_tasks(first) + race_check_tasks(first)
     chosen = f"--seed={seed}", f"--cases={cases.start}:{cases.stop}"
     tasks += [
         pytest("random", first, "cuda", "nightly/test_random.py", *chosen, workers=min(workers, len(cases))),
@@ -153,7 +177,8 @@ def test_tasks(builds: dict[str, Path], seed: int, cases: range, all_commands: b
     ]
     for layout, programs in builds.items():
         for layer, devices in ("engine", ("cuda", "cpu")), ("filters", ("cuda", "cpu")), ("io", ("cpu",)):
-            tasks += [catch2(f"{layer}/{device}/{layout}", programs / f"test-{layer}", device) for device in devices]
+            program, selection = programs / f"test-{layer}", [] if programs == first else ["~[long]"]
+            tasks += [catch2(f"{layer}/{device}/{layout}", program, device, *selection) for device in devices]
     tasks.append(catch2("codecs/cuda", first / "test-io", "cuda", "[device]"))
     tasks.append(replace(pytest("full-device", first, "cuda", "nightly/test_full_device.py"), turn=Turn.ALONE))
     return tasks
