@@ -275,7 +275,8 @@ def test_few_open_files_are_enough_and_too_few_are_named():
     write_series("raw/rod_{}.tif", VIEWS)
     write_series("raw/flat_{}.tif", [FLATS[0]] * 37, range(0, 181, 5))
     write_series("raw/dark_{}.tif", DARKS)
-    outcomes = [run("hst-info", "raw", status=(0, 1, 127), **limited(resource.RLIMIT_NOFILE, n)) for n in range(4, 9)]
+    info = "hst-info", "raw", "--device", "cpu"  # A GPU's driver needs files of its own.
+    outcomes = [run(*info, status=(0, 1, 127), **limited(resource.RLIMIT_NOFILE, n)) for n in range(4, 9)]
     texts = [done.stdout + done.stderr for done in outcomes]
     assert any("Too many open files" in text for text in texts)
     assert not any(word in text for text in texts for word in ("damaged", "lacks", "leaving out"))

@@ -148,7 +148,7 @@ def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_values()
     tasks = {task.name: task for task in steps.command_tasks({"one": Path("a"), "two": Path("b")}, True)}
     first, second = files_of(tasks["commands/cuda/one"]), files_of(tasks["commands/cuda/two"])
     assert {"compression", "recon_cone"} < first and not first & {"folders_order", "manual"}
-    assert second == {f"recon_{name}" for name in "values kept_values geometry cone helix cleaning".split()}
+    assert second == {f"recon_{name}" for name in "values kept_values geometry helix".split()}
 
 
 def test_the_python_tests_that_need_the_whole_gpu_exist_and_run_alone():

@@ -71,13 +71,16 @@ const char* each_search() {
                   "dtype=uint16 stripes=vo center=auto");
 }
 
-TEST_CASE("a pass takes the memory that was planned, with every stage", "[memory]") {
+TEST_CASE("a pass takes the memory that was planned, with every stage", "[stages]") {
   const char* words = each_pass();
-  const auto [tilt_deg, budget] = GENERATE(table<double, std::optional<Index>>({{0, {}}, {20, {}}, {0, 1500 * kib}}));
-  check_run(words, tilt_deg, budget);
+  check_run(words, GENERATE(0.0, 20.0), std::nullopt);
 }
 
-TEST_CASE("so does a tilted pass in thin slabs", "[memory]") { check_run(stages.back(), 20, 1500 * kib); }
+TEST_CASE("so does each upright pass in thin slabs", "[slabs]") { check_run(each_pass(), 0, 1500 * kib); }
+
+TEST_CASE("so does a tilted pass of several stages in thin slabs", "[stages]") {
+  check_run(stages.back(), 20, 1500 * kib);
+}
 
 TEST_CASE("so does each tilted pass in thin slabs", "[long]") { check_run(each_pass(), 20, 1500 * kib); }
 

@@ -111,7 +111,7 @@ TEST_CASE("upright backprojection is precise far from the axis of a wide detecto
   check_all_methods({{13, slices, 8000}, random_angles(random, 13), corner, stack({4100.3}, slices, 0)}, true);
 }
 
-TEST_CASE("neighbouring angles, which share a sparse product, up to the widest gap between them") {
+TEST_CASE("neighbouring angles, which share a sparse product, up to the widest gap between them", "[sparse]") {
   const Index slices = GENERATE(17, 70, 135);
   const double gap = GENERATE(0.05, -2.0, 2.0);
   std::mt19937 random(slices);
@@ -129,13 +129,13 @@ TEST_CASE("neighbouring angles, which share a sparse product, up to the widest g
   check_all_methods(problem, true);
 }
 
-TEST_CASE("more projections than a texture has layers, or a tensor launch takes") {
+TEST_CASE("more projections than a texture has layers, or a tensor launch takes", "[bulky]") {
   std::mt19937 random(6);
   check_all_methods({{4101, 1, 9}, random_angles(random, 4101), Grid::centred(7), stack({4.2}, 1, 0)}, true);
 }
 
 TEST_CASE("tilted and rolled backprojection matches the definition on any region") {
-  const int seed = GENERATE(range(0, 8));
+  const int seed = GENERATE(range(0, random_cases(8)));
   std::mt19937 random(seed);
   const Shape shape{random_between(random, 1, seed == 2 ? 150 : 30), random_between(random, 10, 50),
                     random_between(random, 20, 50)};

@@ -101,7 +101,7 @@ TEST_CASE("the turns of a helix, and the two ends of a ray, share one weight") {
 }
 
 TEST_CASE("every projector sums a cone or a helix as the manual defines it") {
-  const unsigned number = GENERATE(range(0U, 24U));
+  const unsigned number = GENERATE(range(0, random_cases(24)));
   std::mt19937 random(number);
   const Symmetry symmetry =
       number % 8 >= 4 ? Symmetry{} : std::array<Symmetry, 3>{{{4, 1}, {2, 1}, {2, 2}}}[number % 3];
@@ -159,7 +159,7 @@ TEST_CASE_IF(is_gpu_run(), shares_by_corner,
   CHECK(relative_error(sums_by(Projector::texture), exact) < 2e-3);
 }
 
-TEST_CASE_IF(is_gpu_run(), shares_at_the_end, "so they are where the helix ends, and directions fade out", "") {
+TEST_CASE_IF(is_gpu_run(), shares_at_the_end, "so they are where the helix ends, and directions fade out", "[bulky]") {
   const Axis axis{.center = 119.2, .center_row = 13.5, .vergence = 1.0 / 810, .pitch = GENERATE(5.0, -21.0)};
   const auto sums_by = [&](Projector projector) { return summed_shares(projector, {90, 28, 240}, axis, 720, 70, 160); };
   const std::vector<float> exact = sums_by(Projector::exact), texture = sums_by(Projector::texture);

@@ -85,12 +85,12 @@ void check_on_noise(PairSpec spec, Index step = 1) {
 
 TEST_CASE("every pair has Joseph's weights both ways, and repeats bit for bit", "[transform]") {
   std::mt19937 random(15);
-  for (int trial = 0; trial < 40; ++trial) check_on_noise(random_spec(random, trial % 2 == 0));
+  for (int trial = 0; trial < random_cases(40); ++trial) check_on_noise(random_spec(random, trial % 2 == 0));
 }
 
 TEST_CASE("so has the pair of a cone or a helix, with views that share texels or not", "[transform]") {
   std::mt19937 random(17);
-  for (int trial = 0; trial < 30; ++trial) {
+  for (int trial = 0; trial < random_cases(30); ++trial) {
     const PairSpec parallel = random_spec(random, false);
     Detector detector = parallel.detector;
     if (trial % 2 == 0) detector.axis.tilt_deg = detector.axis.roll_deg = 0;
@@ -129,7 +129,7 @@ TEST_CASE_IF(is_gpu_run(), close_views_are_projected, "a few close views of a wi
 }
 
 TEST_CASE_IF(is_gpu_run(), wide_slices_are_projected, "wide slices are projected at any spacing of the views",
-             "[transform][wide]") {
+             "[transform][bulky]") {
   const auto [views, range, slices, side] = GENERATE(table<Index, double, Index, Index>(
       {{700, 180, 70, 515}, {301, 360, 20, 600}, {90, -180, 130, 512}, {33, 180, 5, 777}, {9, 180, 5, 512}}));
   std::vector<double> angles(views);
@@ -165,7 +165,7 @@ TEST_CASE("every forward projector gives the line integrals of a Gaussian", "[tr
 
 TEST_CASE("a pair gives the same when its arrays pass through small buffers", "[transform]") {
   std::mt19937 random(16);
-  for (int trial = 0; trial < 6; ++trial) {
+  for (int trial = 0; trial < random_cases(6); ++trial) {
     PairSpec spec = random_spec(random, false);
     const std::vector<float> voxels = white_noise(spec.volume().size(), 5);
     const Transformed whole = transform(backend(), spec, voxels);

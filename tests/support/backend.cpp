@@ -46,6 +46,11 @@ const std::string& device_name() {
   return name;
 }
 
+int random_cases(int count) {
+  const char* thinning = std::getenv("HST_TEST_THINNING");
+  return thinning == nullptr ? count : static_cast<int>(ceil_div(count, std::stoi(thinning)));
+}
+
 std::vector<float> white_noise(Index count, unsigned seed) {
   std::mt19937 random(seed);
   std::vector<float> values(count);

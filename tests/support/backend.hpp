@@ -37,6 +37,9 @@ class OnDevice {
   Buffer buffer_;
 };
 
+// How many of a test's `count` random cases to run. For slow tools, HST_TEST_THINNING=N leaves an Nth of them.
+int random_cases(int count);
+
 // In [-1, 1): the worst case for interpolation.
 std::vector<float> white_noise(Index count, unsigned seed);
 

@@ -16,7 +16,7 @@ PROGRAMS += ["test-filters", "test-engine", "test-io"]
 FFT_LAYOUT_TESTS = "every_filter or any_width or any_number_of_projections or half_acquisition or laminography"
 
 # Those that judge the values which come through it.
-VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_cone or recon_helix or recon_cleaning"
+VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_helix"
 
 # These tests of the Python package fill the GPU's memory, or count it.
 WHOLE_GPU_TESTS = "a_full_gpu or leak_nothing"
@@ -25,6 +25,7 @@ WHOLE_GPU_TESTS = "a_full_gpu or leak_nothing"
 HOST_FILES = "batches folders* image_files info links manual nightly phantom publishing random_files".split()
 HOST_FILES += "recon_calls scanners stated* view_page".split()
 HOST_TESTS = "wrong_calls or refusals or refused_by_name or bad_table or kills_at_random or room_runs_out"
+HOST_TESTS += " or no_room or from_every_format"
 
 RESULTS = "{results}"  # In a command, the JUnit file that it is to write.
 
@@ -90,8 +91,8 @@ def memory_check_tasks(programs: Path) -> list[Task]:
         ("filters", "filters", "~[median]~[transform]"),
         ("transform", "filters", "[transform]"),
         ("median", "filters", "[median]"),
-        ("engine", "engine", "~[memory]~[long]"),
-        ("stages", "engine", "[memory]"),
+        ("engine", "engine", "~[stages]~[slabs]~[memory]~[long]"),
+        *((tag, "engine", f"[{tag}]") for tag in ("stages", "slabs", "memory")),
         ("codecs", "io", "[device]"),
     )
     return [
@@ -102,22 +103,25 @@ def memory_check_tasks(programs: Path) -> list[Task]:
 
 
 def race_check_tasks(programs: Path) -> list[Task]:
-    """racecheck is slow, and sees only inside a kernel. So cuFFT's kernels and whole runs would add little."""
-    parts = (
-        ("backproject", "filters", "[#backproject_test]"),
+    """racecheck is slow, and sees only the shared memory of one kernel. So each of ours gets a few small cases."""
+    apart = "~[#backproject_test]~[#geometry_test]~[transform]~[median]"
+    no_more_kernels = "~[#chain_test]~[#fft_test]~[#ramp_test]~[#row_forms_test]"
+    tasks = []
+    for name, layer, selection in (
+        ("backproject", "filters", "[#backproject_test]~[sparse]"),
+        ("sparse", "filters", "[sparse]"),
         ("geometry", "filters", "[#geometry_test]"),
-        ("transform", "filters", "[transform]~[wide]"),
+        ("transform", "filters", "[transform]"),
         ("median", "filters", "[median]"),
-        ("filters", "filters", "~[#backproject_test]~[#geometry_test]~[transform]~[median]"),
+        ("filters", "filters", apart + no_more_kernels),
         ("engine", "engine", "[images]"),
         ("codecs", "io", "[device]"),
-    )
-    only_ours = "--kernel-name", "kns=hst"
-    tasks = [
-        sanitized("racecheck", name, programs / f"test-{layer}", "--filenames-as-tags", selection, options=only_ours)
-        for name, layer, selection in parts
-    ]
-    return [replace(task, turn=Turn.LONG_KERNELS) for task in tasks]
+    ):
+        chosen = "--filenames-as-tags", f"{selection}~[bulky]"
+        task = sanitized("racecheck", name, programs / f"test-{layer}", *chosen, options=("--kernel-name", "kns=hst"))
+        task.environment["HST_TEST_THINNING"] = "4"
+        tasks.append(replace(task, turn=Turn.LONG_KERNELS))
+    return tasks
 
 
 def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:

@@ -112,7 +112,7 @@ struct Chunk {
 };
 
 TEST_CASE("any rows of a chunk are decoded from their blocks alone", "[read][device]") {
-  std::mt19937 random(GENERATE(range(0, 40)));
+  std::mt19937 random(GENERATE(range(0, random_cases(40))));
   const Chunk chunk(random);
   const ScratchFolder folder;
   const StackPtr stack = chunk.open(folder / "a.h5");
@@ -130,7 +130,7 @@ TEST_CASE("any rows of a chunk are decoded from their blocks alone", "[read][dev
 }
 
 TEST_CASE("the device takes no damaged chunk that the host refuses, and agrees on the others", "[read][device]") {
-  std::mt19937 random(GENERATE(range(0, 12)));
+  std::mt19937 random(GENERATE(range(0, random_cases(12))));
   const Chunk sound(random);
   const ScratchFolder folder;
   Index refused = 0;

@@ -101,7 +101,7 @@ Data bytes_with(Content content, Index count, std::mt19937& random) {
 }
 
 TEST_CASE("zlib inflates every block, of any size and content", "[write][device]") {
-  const int seed = GENERATE(range(0, 84));
+  const int seed = GENERATE(range(0, random_cases(84)));
   std::mt19937 random(seed);
   const auto side = [&] {
     return std::array<Index, 8>{1, 2, 3, 64, 255, 256, 257, random_between(random, 1, 600)}[random() % 8];
