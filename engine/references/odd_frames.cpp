@@ -14,6 +14,10 @@ namespace {
 
 // Shares of the beam by which a frame must differ, however alike the others are.
 constexpr double least_odd_dark = 0.01, least_odd_shape = 0.02, least_odd_level = 0.1, least_series_shadow = 0.1;
+constexpr Index cells_a_row = 64;
+
+// Among few cells, noise can look like a shadow, so only a gross one counts.
+double least_shape_in(const Sketch& sketch) { return least_odd_shape * (std::ssize(sketch) < cells_a_row ? 10 : 1); }
 
 double level_of(const Sketch& sketch) {
   return std::accumulate(sketch.begin(), sketch.end(), 0.0) / static_cast<double>(sketch.size());
@@ -87,7 +91,7 @@ std::vector<Index> sound_flats(const std::vector<Sketch>& flats, Range series, c
     const std::vector<float> shares = in_beams(flats[k], dark, envelope, dark);
     return quantile_of(shares, 0.05) / quantile_of(shares, 0.7);
   });
-  std::erase_if(kept, [&](Index k) { return has_shadow(flats[k], flats[clearest], dark, 2 * least_odd_shape); });
+  std::erase_if(kept, [&](Index k) { return has_shadow(flats[k], flats[clearest], dark, 2 * least_shape_in(dark)); });
 
   const Sketch usual = usual_sketch(flats, kept, 0.5);
   const auto distances_by = [&](const auto& distance) {
@@ -101,7 +105,7 @@ std::vector<Index> sound_flats(const std::vector<Sketch>& flats, Range series, c
     const float level = median_of(shares);
     return std::max(level - quantile_of(shares, 0.02), quantile_of(shares, 0.9) - level);
   };
-  drop_distant(kept, distances_by(by_shape), least_odd_shape, std::ssize(kept) / 3);
+  drop_distant(kept, distances_by(by_shape), least_shape_in(dark), std::ssize(kept) / 3);
   // Two large groups are from before and after the scan, unless one is far too dark.
   const auto by_level = [](const std::vector<float>& shares) { return std::abs(median_of(shares) - 1); };
   drop_distant(kept, distances_by(by_level), 0.5, std::ssize(kept));
@@ -120,7 +124,7 @@ std::vector<Index> all_but(const std::vector<Index>& kept, Index count) {
 std::vector<Index> sketched_rows(Index rows) { return spread_over({0, rows}, 16); }
 
 void add_to_sketch(Sketch& sketch, std::span<const float> row) {
-  const Index columns = std::ssize(row), cells = std::min<Index>(columns, 64);
+  const Index columns = std::ssize(row), cells = std::min<Index>(columns, cells_a_row);
   for (Index cell = 0; cell < cells; ++cell) {
     double sum = 0, count = 0;
     for (Index u = cell * columns / cells; u < (cell + 1) * columns / cells; ++u) {

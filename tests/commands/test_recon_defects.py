@@ -248,6 +248,20 @@ def test_a_clean_scan_loses_nothing(case):
     assert np.array_equal(got, volume_of(scan, "--center", center, "--repair", "off", "--normalize", "none"))
 
 
+@pytest.mark.parametrize("photons, count", [(300, 3), (1000, 20)])
+def test_noise_in_a_few_pixels_is_no_shadow_but_a_sample_is(photons, count):
+    random, lit = np.random.default_rng(1), np.ones((1, 16))
+    darks, options = np.full((2, 1, 16), 100, "u2"), ("--center", 7.5)
+    data = (100 + random.poisson(photons * lit, (180, 1, 16))).astype("u2")
+    for _ in range(10):
+        flats = (100 + random.poisson(photons * lit, (count, 1, 16))).astype("u2")
+        volume_of(save(data, HALF_TURN, flats, darks), *options)
+        assert reported("warnings") == []
+    flats[1, 0, 5:10] = 100 + photons // 10
+    volume_of(save(data, HALF_TURN, flats, darks), *options)
+    assert warned(f"1 of {count} flats is unlike the others")
+
+
 @pytest.mark.parametrize("beam", [(abs(np.arange(128) - 64) < 56) + 0.02, np.exp(-(np.linspace(-2.8, 2.8, 128) ** 2))])
 def test_the_shadow_of_slits_is_no_defect(beam):
     volume_of(save(frames(DISC - np.log(beam)), flats=frames(0 * DISC[:4] - np.log(beam))), *CENTER)

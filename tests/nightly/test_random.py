@@ -89,6 +89,8 @@ def test_case(seed_and_number, assert_close):
         noise.uniform(low, high, (frames, *frame)).astype(kind)
         for low, high, frames in ((4000, 30000, len(setup.angles)), (30000, 34000, 3), (90, 110, 2))
     )
+    if min(setup.rows, 4) * setup.columns < 200:  # So little noise has a mean that jumps, as a bad frame's does.
+        method["--repair"] = "off"
     scan = save(counts, setup.angles, data_white=flats, data_dark=darks)
 
     def options():
