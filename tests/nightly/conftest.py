@@ -41,7 +41,8 @@ def assert_close(request, record_property, tmp_path):
 
     def check(got, want, projector, note="", extra=0):
         assert got.shape == want.shape, note
-        error, tolerance = np.linalg.norm(got - want) / np.linalg.norm(want), TOLERANCES[projector] + extra
+        error = 0 if np.array_equal(got, want) else np.linalg.norm(got - want) / np.linalg.norm(want)
+        tolerance = TOLERANCES[projector] + extra
         record_property("error", f"{projector} {error:.2e}")
         if not error < tolerance:
             image = Path(os.environ.get("HST_IMAGES", tmp_path), re.sub(r"\W+", "-", request.node.name) + "slice.png")

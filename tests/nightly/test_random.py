@@ -109,6 +109,7 @@ def test_case(seed_and_number, assert_close):
 
     # All slices are made, and as many as time allows are compared, down to the last.
     stride = -(-got.size * len(setup.angles) * (8 if setup.pitch else 1) // MOST_UPDATES)
+    stride = min(stride, max(len(got) // 2, 1))  # A helix may not reach the last, so a middle one is among them.
     first = (len(got) - 1) % stride
     part = slice(slices.start + first * slices.step, slices.stop, slices.step * stride), *part[1:]
     note = f"{counts.shape} {kind}: {' '.join(map(str, options()))}\nagain: tools/nightly --replay {seed}:{number}"
