@@ -29,14 +29,14 @@ __device__ void multiply_add(float (&sums)[4], const unsigned (&weights)[4], uns
 }
 
 // Each warp starts the copy of one angle's window.
-template <int group>
+template <int group, bool joseph>
 __device__ void fetch(const TensorJob& job, int step, Stage<group>& stage) {
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const auto window = BinWindow::of<tile_columns, tile_rows, window_bins>(job, step * angles_a_stage + warp);
   if (lane == 0)
     stage.geometry[warp] = {window.right, window.down, window.corner,
                             3 * (fminf(window.right, 0) + fminf(window.down, 0))};
-  if (lane == 0) stage.slopes[warp] = job.slope(window.right, window.down);
+  if (joseph && lane == 0) stage.slopes[warp] = joseph_slope(window.right, window.down);
   const __half* from = job.sinograms + window.first_bin * group;
   constexpr int pieces = group / 8;
 #pragma unroll
@@ -91,12 +91,12 @@ __global__ __launch_bounds__(threads) void mma_kernel(const __grid_constant__ Te
   const int steps = ceil_div(job.angles, angles_a_stage);
 
   float sums[patches][group / 8][4] = {};
-  fetch(job, 0, stages[0]);
+  fetch<group, joseph>(job, 0, stages[0]);
   __pipeline_commit();
   for (int step = 0; step < steps; ++step) {
     __pipeline_wait_prior(0);
     __syncthreads();
-    if (step + 1 < steps) fetch(job, step + 1, stages[(step + 1) % stage_count]);
+    if (step + 1 < steps) fetch<group, joseph>(job, step + 1, stages[(step + 1) % stage_count]);
     __pipeline_commit();
 #pragma unroll
     for (int pair = 0; pair < angles_a_stage; pair += 2)
