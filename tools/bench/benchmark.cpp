@@ -34,7 +34,7 @@ double Bench::seconds(const std::function<void()>& work) const {
   const double warm_up = timed(1);
   if (quick_) return warm_up;
   const auto repeats = static_cast<Index>(std::clamp(0.02 / (warm_up < 0.2 ? timed(1) : warm_up), 1.0, 1000.0));
-  std::vector<double> runs(warm_up < 0.25 ? 5 : 3);
+  std::vector<double> runs(warm_up < 0.25 ? 5 : warm_up < 1 || !on_gpu() ? 3 : 1);
   std::generate(runs.begin(), runs.end(), [&] { return timed(repeats); });
   std::sort(runs.begin(), runs.end());
   return runs[runs.size() / 2];

@@ -36,7 +36,7 @@ class Bench {
   bool wants(const std::string& name) const;
 
   // The median of five runs after a warm-up, or of three long ones, with the wait for the device. Work that is over in
-  // less than 20 ms is repeated within each run.
+  // less than 20 ms is repeated within each run. What takes a GPU over a second is steady, and is timed once.
   double seconds(const std::function<void()>& work) const;
 
   // Of a copy within the device, counting bytes read and written: the limit of a kernel that memory bounds.
