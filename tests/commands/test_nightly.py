@@ -128,7 +128,7 @@ def test_only_the_second_build_has_fewer_tests_of_the_commands():
     for everything, second in (False, "some-commands"), (True, "commands"):
         tasks = steps.test_tasks({"one": Path("a"), "two": Path("b")}, 0, range(1), everything, None)
         names = {task.name for task in tasks if "commands" in task.name}
-        assert names == {"commands/cpu/one", "some-commands/cpu/two", "commands/cuda/one", f"{second}/cuda/two"}
+        assert names == {"commands/cpu/one", "commands/cpu/two", "commands/cuda/one", f"{second}/cuda/two"}
 
 
 def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys):
@@ -139,16 +139,28 @@ def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys)
     assert [step["name"] for step in results()["steps"]] == ["install/python", "io/cpu/interleaved"]
 
 
-def test_the_gpu_gets_no_test_of_the_host_and_the_second_build_those_of_values():
-    def files_of(task):
+def test_each_test_of_the_commands_runs_on_a_device_and_the_second_build_gets_those_of_values():
+    def tests_of(task):
         call = [word.replace(steps.RESULTS, "results") for word in task.command]
         listed = subprocess.run([*call, "--collect-only", "-n0"], capture_output=True, text=True, check=True).stdout
-        return set(re.findall(r"test_(\w+)\.py::", listed))
+        return set(re.findall(r"test_(\w+)\.py::(.*)", listed))
 
-    tasks = {task.name: task for task in steps.command_tasks({"one": Path("a"), "two": Path("b")}, True)}
-    first, second = files_of(tasks["commands/cuda/one"]), files_of(tasks["commands/cuda/two"])
-    assert {"compression", "recon_cone"} < first and not first & {"folders_order", "manual"}
-    assert second == {f"recon_{name}" for name in "values kept_values geometry helix".split()}
+    tasks = steps.command_tasks({"one": Path("a"), "two": Path("b")}, True)
+    assert [task.name for task in tasks[:3]] == ["commands/cuda/one", "commands/cpu/one", "commands/cuda/two"]
+    on_gpu, on_cpu, second = map(tests_of, tasks[:3])
+    assert on_gpu | on_cpu == tests_of(steps.pytest("all", Path(), "cpu", "commands"))
+    files = {file for file, _ in on_gpu}
+    assert {"compression", "recon_cone"} < files and not files & {"folders_order", "manual"}
+    assert {file for file, _ in second} == {f"recon_{name}" for name in "values kept_values geometry helix".split()}
+
+
+def test_the_steps_of_the_first_release_keep_their_names():
+    tasks = steps.test_tasks({"interleaved": Path("a"), "planar": Path("b")}, 0, range(1), True, None)
+    parts = "filters/cuda filters/cpu engine/cuda engine/cpu io/cpu commands/cuda commands/cpu".split()
+    names = [f"{part}/{layout}" for part in parts for layout in steps.FILTER2]
+    tools = "memcheck", "initcheck", "racecheck"
+    names += [f"{tool}/{part}" for tool in tools for part in ("filters", "median", "engine")]
+    assert set(names) < {task.name for task in tasks}
 
 
 def test_the_python_tests_that_need_the_whole_gpu_exist_and_run_alone():

@@ -76,7 +76,7 @@ TEST_CASE("a pass takes the memory that was planned, with every stage", "[stages
   check_run(words, GENERATE(0.0, 20.0), std::nullopt);
 }
 
-TEST_CASE("so does each upright pass in thin slabs", "[slabs]") { check_run(each_pass(), 0, 1500 * kib); }
+TEST_CASE("so does each upright pass in thin slabs", "[long]") { check_run(each_pass(), 0, 1500 * kib); }
 
 TEST_CASE("so does a tilted pass of several stages in thin slabs", "[stages]") {
   check_run(stages.back(), 20, 1500 * kib);

@@ -36,7 +36,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--out", type=Path, default=BUILDS / "reports", metavar="DIR", help="for the reports and the runs kept")
     add("--keep", type=positive, default=60, metavar="N", help="runs to keep (60)")
     add("--only", metavar="STEP[,STEP]", help="such as random,filters/cuda,racecheck,bench/backproject")
-    add("--all", action="store_true", help="run all tests of values on the GPU for the second build too")
+    add("--all", action="store_true", help="run the tests of values on the GPU for the second build too")
     add("--seed", type=int, default=random.randrange(10**6), help="of the random cases; by default a new one")
     add("--cases", type=positive, default=48, metavar="N", help="how many random cases (48)")
     add("--replay", metavar="SEED:CASE", help="run one random case again, and nothing else")

@@ -50,7 +50,7 @@ class Runner:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    process_group=0,  # In a session of its own, Linux would ignore its priority.
+                    start_new_session=True,
                 )
             except OSError as error:
                 return f"{command[0]} cannot be started ({error.strerror}); install it, or add its folder to PATH"

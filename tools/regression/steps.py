@@ -21,11 +21,11 @@ VALUE_TESTS = "recon_values or recon_kept or recon_geometry or recon_helix"
 # These tests of the Python package fill the GPU's memory, or count it.
 WHOLE_GPU_TESTS = "a_full_gpu or leak_nothing"
 
-# The tests of the commands that are about names, messages and the file system. The CPU runs them, for one build.
+# The tests of the commands that are about names, messages and the file system: whole files, and tests in other files.
 HOST_FILES = "batches folders* image_files info links manual nightly phantom publishing random_files".split()
-HOST_FILES += "recon_calls scanners stated* view_page".split()
-HOST_TESTS = "wrong_calls or refusals or refused_by_name or bad_table or kills_at_random or room_runs_out"
-HOST_TESTS += " or no_room or from_every_format"
+HOST_FILES += "recon_calls recon_outputs scanners stated* view_page".split()
+HOST_TESTS = "wrong_calls or refusals or refused_by_name or bad_table or kills_at_random"
+HOST_TESTS += " or room_runs_out or no_room or from_every_format"
 
 RESULTS = "{results}"  # In a command, the JUnit file that it is to write.
 
@@ -91,8 +91,9 @@ def memory_check_tasks(programs: Path) -> list[Task]:
         ("filters", "filters", "~[median]~[transform]"),
         ("transform", "filters", "[transform]"),
         ("median", "filters", "[median]"),
-        ("engine", "engine", "~[stages]~[slabs]~[memory]~[long]"),
-        *((tag, "engine", f"[{tag}]") for tag in ("stages", "slabs", "memory")),
+        ("engine", "engine", "~[stages]~[memory]~[long]"),
+        ("stages", "engine", "[stages]"),
+        ("memory", "engine", "[memory]"),
         ("codecs", "io", "[device]"),
     )
     return [
@@ -125,22 +126,22 @@ def race_check_tasks(programs: Path) -> list[Task]:
 
 
 def command_tasks(builds: dict[str, Path], all_commands: bool) -> list[Task]:
-    """The builds differ only in the ramp filter, so the second gets only tests of the values."""
+    """The CPU gets what the GPU does not. The builds differ only in the ramp filter, so the second gets few tests."""
     folder, workers = ROOT / "tests/commands", min(max(CORES // 2, 1), 8)
     ignored = [f"--ignore-glob={folder}/test_{name}.py" for name in HOST_FILES]
     (layout, programs), *others = builds.items()
-    not_of_host = *ignored, "-k", f"not ({HOST_TESTS})"
+    for_gpu = *ignored, "-k", f"not ({HOST_TESTS})"
+    for_cpu = "-k", " or ".join([*(f"test_{name.rstrip('*')}" for name in HOST_FILES), HOST_TESTS, FFT_LAYOUT_TESTS])
+    few = max(workers // 2, 1)
     tasks = [
-        pytest(f"commands/cuda/{layout}", programs, "cuda", "commands", *not_of_host, workers=workers * 2),
-        pytest(f"commands/cpu/{layout}", programs, "cpu", "commands", workers=workers),
+        pytest(f"commands/cuda/{layout}", programs, "cuda", "commands", *for_gpu, workers=workers * 2),
+        pytest(f"commands/cpu/{layout}", programs, "cpu", "commands", *for_cpu, workers=few),
     ]
     for layout, programs in others:
-        for device in "cuda", "cpu":
-            whole = all_commands and device == "cuda"
-            name, chosen = ("commands", VALUE_TESTS) if whole else ("some-commands", FFT_LAYOUT_TESTS)
+        on_gpu = ("commands", VALUE_TESTS) if all_commands else ("some-commands", FFT_LAYOUT_TESTS)
+        for device, (name, chosen) in ("cuda", on_gpu), ("cpu", ("commands", FFT_LAYOUT_TESTS)):
             options = *ignored, "-k", f"({chosen}) and not ({HOST_TESTS})"
-            count = max(workers // 2, 1) if whole else 2
-            tasks.append(pytest(f"{name}/{device}/{layout}", programs, device, "commands", *options, workers=count))
+            tasks.append(pytest(f"{name}/{device}/{layout}", programs, device, "commands", *options, workers=few))
     return tasks
 
 
