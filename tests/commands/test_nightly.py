@@ -139,6 +139,10 @@ def test_the_python_package_and_the_released_programs_are_missed_by_name(capsys)
     assert [step["name"] for step in results()["steps"]] == ["install/python", "io/cpu/interleaved"]
 
 
+def test_each_file_of_the_host_exists():
+    assert all(list(Path(__file__).parent.glob(f"test_{name}.py")) for name in steps.HOST_FILES)
+
+
 def test_each_test_of_the_commands_runs_on_a_device_and_the_second_build_gets_those_of_values():
     def tests_of(task):
         call = [word.replace(steps.RESULTS, "results") for word in task.command]
