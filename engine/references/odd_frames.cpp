@@ -54,10 +54,11 @@ void drop_distant(std::vector<Index>& kept, const std::vector<double>& distances
 }
 
 // A beam that drifts is brighter here and darker there. A sample only takes away.
-bool has_shadow(const Sketch& flat, const Sketch& other, const Sketch& dark, double least) {
+bool has_shadow(const Sketch& flat, const Sketch& other, const Sketch& dark, double least = 0) {
   const std::vector<float> shares = in_beams(flat, dark, other, dark);
   const float open = quantile_of(shares, 0.7), shadow = open - quantile_of(shares, 0.05);
-  return open < 1 + shadow / 2 && shadow > least * open && shadow > 8 * (quantile_of(shares, 0.95) - open);
+  return open < 1 + shadow / 2 && shadow > std::max(least, 2 * least_shape_in(dark)) * open &&
+         shadow > 8 * (quantile_of(shares, 0.95) - open);
 }
 
 std::vector<Index> sound_darks(const std::vector<Sketch>& darks, const Sketch& flat) {
@@ -91,7 +92,7 @@ std::vector<Index> sound_flats(const std::vector<Sketch>& flats, Range series, c
     const std::vector<float> shares = in_beams(flats[k], dark, envelope, dark);
     return quantile_of(shares, 0.05) / quantile_of(shares, 0.7);
   });
-  std::erase_if(kept, [&](Index k) { return has_shadow(flats[k], flats[clearest], dark, 2 * least_shape_in(dark)); });
+  std::erase_if(kept, [&](Index k) { return has_shadow(flats[k], flats[clearest], dark); });
 
   const Sketch usual = usual_sketch(flats, kept, 0.5);
   const auto distances_by = [&](const auto& distance) {

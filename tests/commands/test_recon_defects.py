@@ -262,6 +262,26 @@ def test_noise_in_a_few_pixels_is_no_shadow_but_a_sample_is(photons, count):
     assert warned(f"1 of {count} flats is unlike the others")
 
 
+@pytest.mark.parametrize("photons, count, columns", [(100, 1, 8), (100, 3, 8)])
+def test_noise_in_a_few_pixels_is_no_shadow_on_a_series_but_a_sample_is(photons, count, columns):
+    random, lit = np.random.default_rng(2), np.ones((1, columns))
+    darks, options = np.full((2, 1, columns), 100, "u2"), ("--center", (columns - 1) / 2)
+    data = (100 + random.poisson(photons * lit, (180, 1, columns))).astype("u2")
+
+    def warnings_with(before, after):
+        with h5py.File(save(data, HALF_TURN, before, darks), "a") as file:
+            file.move("exchange/data_white", "exchange/data_white_pre")
+            file["exchange/data_white_post"] = after
+        volume_of("scan.h5", *options)
+        return [warning for warning in reported("warnings") if "unlike the others" in warning]
+
+    for _ in range(10):
+        before, after = (100 + random.poisson(photons * lit, (2, count, 1, columns))).astype("u2")
+        assert warnings_with(before, after) == []
+    after[..., 3:5] = 100 + photons // 10
+    assert warnings_with(before, after)[0].startswith(f"{count} of {2 * count} flats")
+
+
 @pytest.mark.parametrize("beam", [(abs(np.arange(128) - 64) < 56) + 0.02, np.exp(-(np.linspace(-2.8, 2.8, 128) ** 2))])
 def test_the_shadow_of_slits_is_no_defect(beam):
     volume_of(save(frames(DISC - np.log(beam)), flats=frames(0 * DISC[:4] - np.log(beam))), *CENTER)
