@@ -35,6 +35,7 @@ struct AxisAnswer {
   std::optional<double> roll_deg;  // If it was not asked for, and differs from the given one.
   std::optional<bool> reversed;    // If it was asked for, and the frames show it.
   bool shows_pitch = false;        // Whether they bear out the axis's.
+  std::optional<double> vergence;  // Of a helix, if it fits far better. It is negative for the other sense.
 };
 
 // For scans without tilt: from opposite views, checked against the sinogram.

@@ -54,6 +54,7 @@ class SearchLines {
   std::vector<ConjugateFit> fit(const std::vector<Axis>& starts, const Freedoms& freedoms) const {
     return fit_conjugates(lines_, starts, freedoms, threads_);
   }
+  std::optional<double> better_vergence(const Axis& axis) const { return hst::better_vergence(lines_, axis, threads_); }
 
  private:
   ThreadPool& threads_;
@@ -100,9 +101,14 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
   const std::vector<Axis> candidates = candidates_for(question);
   const auto is_clear = [](const ConjugateFit& fit) { return fit.correlation() > 0.5; };
 
+  AxisAnswer answer{start};
   std::optional<double> place;
   const auto fits_for = [&](const LineChoice& choice) {
-    return SearchLines(session, question, choice, place, threads).fit(candidates, freedoms);
+    const SearchLines lines(session, question, choice, place, threads);
+    std::vector<ConjugateFit> fits = lines.fit(candidates, freedoms);
+    if (const Axis& axis = best_of(fits).axis; axis.pitch != 0 && !answer.vergence)
+      if (const auto better = lines.better_vergence(axis)) answer.vergence = axis.vergence < 0 ? -*better : *better;
+    return fits;
   };
   std::vector<ConjugateFit> fits;
   if (start.pitch == 0) fits = fits_for(LineChoice::about_source(scan, start.center_row));
@@ -121,7 +127,6 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
   }
   const ConjugateFit& best = best_of(fits);
 
-  AxisAnswer answer{start};
   if (!is_clear(best)) {
     answer.doubt =
         "opposite rays do not match, as with noise, an empty view, too short an arc, or a wrong source distance or "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/axis/axis_search.hpp"
+#include "engine/axis/check_beam.hpp"
 #include "engine/plan/parts.hpp"
 #include "engine/settings/table.hpp"
 
@@ -126,7 +127,11 @@ Settings find_axis(ScanSession& session, const Job& trial, const Settings& setti
   if (question.start.pitch != 0) {
     const bool is_turned = question.find_sense && found.rotation == Rotation::reverse;
     const double pitch = (is_turned ? -answer.axis.pitch : answer.axis.pitch) + 0.0;
-    settle_pitch(found, settings.pitch ? pitch : rounded(pitch, 1e6), answer.shows_pitch, is_turned, observer);
+    const bool misfits = answer.vergence && pitch != 0 && can_check_beam(question.start, settings);
+    if (misfits) warn_of_vergence(*answer.vergence, question.start, found, observer);
+    // A given pitch's sign goes by the sense, so advice on both would conflict.
+    if (!misfits || !settings.pitch || is_turned)
+      settle_pitch(found, settings.pitch ? pitch : rounded(pitch, 1e6), answer.shows_pitch, is_turned, observer);
   }
   if (flags.empty()) return found;
   if (answer.doubt.empty())

@@ -101,10 +101,9 @@ std::vector<ConjugateFit> fit_conjugates(const EvenLines& lines, const std::vect
   return fits;
 }
 
-std::optional<double> better_vergence(const EvenLines& line, const Axis& axis) {
-  ThreadPool alone(1);
-  const ConjugateRays rays(line, 1, alone);
-  const Climber climber(rays, alone);
+std::optional<double> better_vergence(const EvenLines& lines, const Axis& axis, ThreadPool& threads) {
+  const ConjugateRays rays(lines, ceil_div(lines.values.shape.columns, 128), threads);
+  const Climber climber(rays, threads);
   const double columns = static_cast<double>(rays.cells()) * rays.cell_width(), step = rays.cell_width() / 2;
   // Neither noise nor a slight error of the centre counts.
   constexpr double least_mismatch = 0.004;
@@ -126,7 +125,9 @@ std::optional<double> better_vergence(const EvenLines& line, const Axis& axis) {
   const RayMatch better = climber.at(best);
   const double mismatch = std::min(match.mismatch(), climber.at(own).mismatch());
   const double moved = std::abs(best.vergence - axis.vergence) * columns * columns / 8;  // Pixels, at the rim.
-  const bool is_clear = better.correlation > 0.7 && better.samples >= 200 && better.mismatch() < 0.5 * mismatch;
+  // In a helix, the rays of a cone agree only nearly, and for a small sample those of a far source can agree better.
+  const double most_left = axis.pitch != 0 && std::abs(best.vergence) < std::abs(axis.vergence) / 2 ? 0.2 : 0.5;
+  const bool is_clear = better.correlation > 0.7 && better.samples >= 200 && better.mismatch() < most_left * mismatch;
   return is_clear && mismatch > least_mismatch && moved > 1 ? std::optional(best.vergence) : std::nullopt;
 }
 

@@ -27,7 +27,7 @@ struct Freedoms {
 std::vector<ConjugateFit> fit_conjugates(const EvenLines& lines, const std::vector<Axis>& starts,
                                          const Freedoms& freedoms, ThreadPool& threads);
 
-// A vergence that fits a single line far better than the axis's own, if there is one.
-std::optional<double> better_vergence(const EvenLines& line, const Axis& axis);
+// A vergence that fits far better than the axis's own, if there is one.
+std::optional<double> better_vergence(const EvenLines& lines, const Axis& axis, ThreadPool& threads);
 
 }  // namespace hst

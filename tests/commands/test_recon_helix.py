@@ -1,5 +1,7 @@
 """Helices, in parallel beams and in cones."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -68,6 +70,24 @@ def test_a_wrong_sign_is_named_and_gaps_are_refused():
     )
     half = "--half-acquisition", "on", "--pitch", 23
     assert_refused("hst-recon", "scan.h5", *scan.options(), *half, saying=["gaps", "less than 23"])
+
+
+@pytest.mark.parametrize("center", [(), ("--center", 45.2)], ids=["found", "given"])
+def test_a_cone_or_sense_that_does_not_fit_is_named(center):
+    scan = helix()
+    _, report = volume_of(scan.write(), "--pitch", 15, "--depth", 1, *center, warning="those of a cone beam")
+    assert int(re.search(r"about (\d+) pixels", report["warnings"][0])[1]) == pytest.approx(scan.source, rel=0.15)
+    options = *scan.beam(), "--depth", 1, *center
+    volume_of("scan.h5", *options, "--source-distance", 18, warning="check --source-distance")
+    volume_of("scan.h5", *options, "--rotation", "reverse", warning="give --rotation forward")
+    volume_of(helix(source=None).write(), *options, warning="check --source-distance")
+
+
+def test_a_small_sample_in_a_steep_helix_fits_its_cone():
+    beam = "--pitch", -24, "--source-distance", 0.0128, "--pixel-size", 100
+    scan = "--size", 64, "--rows", 16, "--diameter", 19.2, "--center", 35.98, "--range", 1440, "--projections", 1440
+    run("hst-phantom", "-o", "scan.h5", *scan, *beam)
+    assert "--source-distance" not in recon("scan.h5", *beam, "--depth", 1, "-o", "out.h5").stderr
 
 
 def test_the_end_of_a_sample_is_no_blank_frame():
