@@ -17,6 +17,7 @@ struct AxisQuestion {
   bool find_center = false, find_tilt = false, find_roll = false;
   bool find_sense = false, likely_reversed = false;  // Of a cone, against the job's angles.
   bool doubts_helix = false;                         // The scan states one, and the user does not.
+  bool checks_beam = false;                          // Whether to try other vergences on a helix.
 };
 
 // Rows of some projections after the stages that serve the search, as sinograms.

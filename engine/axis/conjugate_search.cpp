@@ -106,7 +106,7 @@ AxisAnswer find_conjugate_axis(ScanSession& session, const AxisQuestion& questio
   const auto fits_for = [&](const LineChoice& choice) {
     const SearchLines lines(session, question, choice, place, threads);
     std::vector<ConjugateFit> fits = lines.fit(candidates, freedoms);
-    if (const Axis& axis = best_of(fits).axis; axis.pitch != 0 && !answer.vergence)
+    if (const Axis& axis = best_of(fits).axis; question.checks_beam && axis.pitch != 0 && !answer.vergence)
       if (const auto better = lines.better_vergence(axis)) answer.vergence = axis.vergence < 0 ? -*better : *better;
     return fits;
   };

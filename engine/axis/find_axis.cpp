@@ -26,6 +26,7 @@ AxisQuestion question_for(const Job& job, const Settings& settings) {
   question.find_sense = needs_sense(job.scan, settings);
   question.likely_reversed = question.find_sense && job.scan.likely_reversed;
   question.doubts_helix = question.start.pitch != 0 && !settings.pitch;
+  question.checks_beam = can_check_beam(question.start, settings);
   return question;
 }
 
@@ -127,7 +128,7 @@ Settings find_axis(ScanSession& session, const Job& trial, const Settings& setti
   if (question.start.pitch != 0) {
     const bool is_turned = question.find_sense && found.rotation == Rotation::reverse;
     const double pitch = (is_turned ? -answer.axis.pitch : answer.axis.pitch) + 0.0;
-    const bool misfits = answer.vergence && pitch != 0 && can_check_beam(question.start, settings);
+    const bool misfits = answer.vergence && pitch != 0;
     if (misfits) warn_of_vergence(*answer.vergence, question.start, found, observer);
     // A given pitch's sign goes by the sense, so advice on both would conflict.
     if (!misfits || !settings.pitch || is_turned)

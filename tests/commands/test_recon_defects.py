@@ -262,8 +262,9 @@ def test_noise_in_a_few_pixels_is_no_shadow_but_a_sample_is(photons, count):
     assert warned(f"1 of {count} flats is unlike the others")
 
 
-@pytest.mark.parametrize("photons, count, columns", [(100, 1, 8), (100, 3, 8)])
-def test_noise_in_a_few_pixels_is_no_shadow_on_a_series_but_a_sample_is(photons, count, columns):
+@pytest.mark.parametrize("count", [1, 3])
+def test_noise_in_a_few_pixels_is_no_shadow_on_a_series_but_a_sample_is(count):
+    photons, columns = 100, 8
     random, lit = np.random.default_rng(2), np.ones((1, columns))
     darks, options = np.full((2, 1, columns), 100, "u2"), ("--center", (columns - 1) / 2)
     data = (100 + random.poisson(photons * lit, (180, 1, columns))).astype("u2")
