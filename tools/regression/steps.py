@@ -33,10 +33,9 @@ RESULTS = "{results}"  # In a command, the JUnit file that it is to write.
 class Turn(IntEnum):
     """A GPU's processes share it by time, and wait for one lock in the driver. So unlike steps take turns."""
 
-    MANY_CONTEXTS = 0
-    MANY_LAUNCHES = 1
-    LONG_KERNELS = 2
-    ALONE = 3
+    SHORT_KERNELS = 0
+    LONG_KERNELS = 1
+    ALONE = 2
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Task:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     on_gpu: bool = True
-    turn: Turn = Turn.MANY_CONTEXTS  # Steps without a GPU run beside all turns but the last.
+    turn: Turn = Turn.SHORT_KERNELS  # Steps without a GPU run beside all turns but the last.
     needs: str = ""  # What the call lacks for it. It is then left out.
 
 
@@ -67,7 +66,7 @@ def install_task(package: Path, site: Path) -> Task:
 
 def catch2(name: str, program: Path, device: str, *selection: str, wrapper: tuple[str, ...] = ()) -> Task:
     command = [*wrapper, str(program), *selection, "--reporter", "junit", "--out", RESULTS]
-    return Task(name, command, {"HST_TEST_DEVICE": device}, device != "cpu", Turn.MANY_LAUNCHES)
+    return Task(name, command, {"HST_TEST_DEVICE": device}, device != "cpu")
 
 
 def pytest(name: str, programs: Path, device: str, tests: str, *options: str, workers: int = 0) -> Task:
